@@ -1,0 +1,1 @@
+"""Watch nodes join a Kubernetes cluster, and approve their certificates after an audit."""

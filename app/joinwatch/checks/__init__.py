@@ -1,0 +1,1 @@
+"""The audit: pure rules, one subject a file."""

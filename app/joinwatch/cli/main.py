@@ -1,0 +1,29 @@
+"""The `joinwatch` command."""
+
+import sys
+
+import typer
+
+from joinwatch.model.errors import JoinwatchError
+from joinwatch.model.text import printable
+
+app = typer.Typer(
+    help="See why a Kubernetes node is not joining, and approve its certificates after an audit.",
+    no_args_is_help=True,
+    add_completion=False,
+    # Rich tracebacks print local variables, which can hold tokens.
+    pretty_exceptions_enable=False,
+)
+
+
+@app.callback()
+def _commands() -> None:
+    pass
+
+
+def main() -> None:
+    try:
+        app()
+    except JoinwatchError as error:
+        print(f"joinwatch: {printable(str(error))}", file=sys.stderr)
+        sys.exit(2)

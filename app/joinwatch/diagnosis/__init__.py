@@ -1,0 +1,1 @@
+"""Why a node is stuck: pure rules, one subject a file."""

@@ -1,0 +1,13 @@
+"""Errors that carry a sentence for the person who has to act on them."""
+
+
+class JoinwatchError(Exception):
+    """Expected trouble. The message is one line that names the cause, and holds no secret."""
+
+
+class InvalidInputError(JoinwatchError):
+    """A flag, file or field is wrong."""
+
+
+class UnavailableError(JoinwatchError):
+    """The cluster or the store cannot be used right now."""

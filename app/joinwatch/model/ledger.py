@@ -1,0 +1,122 @@
+"""The hash-chained record of who decided what."""
+
+import hashlib
+from datetime import UTC, datetime
+from enum import StrEnum
+
+from joinwatch.model.value import Value
+
+GENESIS = "0" * 64
+
+
+class Action(StrEnum):
+    APPROVE = "approve"
+    # An approval of a `review` request, which needs a written reason.
+    OVERRIDE = "override"
+    DENY = "deny"
+    OUTSIDE_DECISION = "outside-decision"
+    # Names the user behind an outside decision, once an audit event does.
+    ATTRIBUTION = "attribution"
+    PAUSE = "pause-automation"
+    RESUME = "resume-automation"
+    POLICY_CHANGE = "policy-change"
+    LABEL = "label-node"
+    CLUSTER_REPLACED = "cluster-replaced"
+
+
+class Outcome(StrEnum):
+    INTENT = "intent"
+    APPROVED = "approved"
+    DENIED = "denied"
+    # Ends an entry that is not about a request.
+    DONE = "done"
+    # Refused before anything was sent.
+    BLOCKED = "blocked"
+    REASON_NEEDED = "reason-needed"
+    EVIDENCE_CHANGED = "evidence-changed"
+    ALREADY_DECIDED = "already-decided"
+    REPLACED = "replaced"
+    DELETED = "deleted"
+    SUPERSEDED = "superseded"
+    NOT_FOUND = "not-found"
+    FORBIDDEN = "forbidden"
+    UNAVAILABLE = "unavailable"
+    # An intent that did not lead to a decision.
+    CONFLICT = "conflict"
+    NOT_APPLIED = "not-applied"
+    UNKNOWN = "unknown"
+
+
+class Draft(Value, frozen=True):
+    """An entry that has no place in the chain yet."""
+
+    actor: str
+    action: Action
+    outcome: Outcome
+    csr_uid: str | None = None
+    csr_name: str | None = None
+    node: str | None = None
+    reason: str | None = None
+    # JSON text. It is hashed as text, so no reader has to reproduce our encoding of it.
+    evidence: str = "{}"
+    # Ties an intent to its outcome, and to the condition that it wrote in the cluster.
+    intent_id: str | None = None
+    # The ledger takes one draft with a given key and drops its repeats.
+    once: str | None = None
+
+
+class Entry(Value, frozen=True, omit_defaults=False):
+    """Action and outcome are plain text, so entries from any release can be read."""
+
+    cluster: str
+    seq: int
+    at: datetime
+    actor: str
+    action: str
+    outcome: str
+    csr_uid: str | None
+    csr_name: str | None
+    node: str | None
+    reason: str | None
+    intent_id: str | None
+    evidence: str
+    previous: str
+    hash: str
+
+
+class EntryFilter(Value, frozen=True):
+    since: datetime | None = None
+    until: datetime | None = None
+    node: str | None = None
+    actor: str | None = None
+    outcome: str | None = None
+    csr_uid: str | None = None
+
+
+def entry_time(moment: datetime) -> str:
+    """The one spelling of a time that is hashed and exported."""
+    return moment.astimezone(UTC).isoformat(timespec="microseconds").replace("+00:00", "Z")
+
+
+def entry_hash(entry: Entry) -> str:
+    """SHA-256 over every field but `hash`, each as a netstring; a null is a single `-`."""
+    fields = (
+        entry.previous,
+        entry.cluster,
+        str(entry.seq),
+        entry_time(entry.at),
+        entry.actor,
+        entry.action,
+        entry.outcome,
+        entry.csr_uid,
+        entry.csr_name,
+        entry.node,
+        entry.reason,
+        entry.intent_id,
+        entry.evidence,
+    )
+    parts = [b"joinwatch-ledger-1\n"]
+    for field in fields:
+        data = None if field is None else field.encode()
+        parts.append(b"-" if data is None else b"%d:%b," % (len(data), data))
+    return hashlib.sha256(b"".join(parts)).hexdigest()

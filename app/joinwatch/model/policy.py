@@ -1,0 +1,68 @@
+"""What the operator declares about a cluster's nodes."""
+
+import re
+from functools import lru_cache
+from ipaddress import IPv4Network, IPv6Network, ip_address
+
+from joinwatch.model.requests import Kind
+from joinwatch.model.value import Value
+
+
+@lru_cache(maxsize=4096)
+def _compiled(pattern: str) -> re.Pattern[str]:
+    wildcards = {"**": ".*", "*": "[^.]*"}
+    parts = re.split(r"(\*\*|\*)", pattern)
+    return re.compile("".join(wildcards.get(part) or re.escape(part) for part in parts))
+
+
+def matches(pattern: str, name: str) -> bool:
+    """`*` stays inside one DNS label, `**` matches anything, and the whole name must match."""
+    return _compiled(pattern).fullmatch(name) is not None
+
+
+class PolicyHost(Value, frozen=True):
+    """A machine that no API describes. Names and addresses are in canonical form."""
+
+    name: str
+    addresses: tuple[str, ...] = ()
+
+
+class Rule(Value, frozen=True):
+    name: str
+    nodes: tuple[str, ...]
+    networks: tuple[IPv4Network | IPv6Network, ...] = ()
+    dns_names: tuple[str, ...] = ()
+    auto: frozenset[Kind] = frozenset()
+    labels: tuple[tuple[str, str], ...] = ()
+
+    def covers(self, node: str) -> bool:
+        return any(matches(pattern, node) for pattern in self.nodes)
+
+    def backs_ip(self, ip: str) -> bool:
+        address = ip_address(ip)
+        return any(address in network for network in self.networks)
+
+    def backs_dns_name(self, node: str, name: str) -> bool:
+        return any(matches(pattern.replace("{node}", node), name) for pattern in self.dns_names)
+
+
+class Policy(Value, frozen=True):
+    hosts: dict[str, PolicyHost] = {}  # noqa: RUF012 (msgspec copies it)
+    rules: tuple[Rule, ...] = ()
+    max_lifetime_seconds: int = 367 * 86400
+    # Bootstrap identities beside those of kubeadm, OpenShift, Talos and Kubermatic.
+    bootstrap_users: frozenset[str] = frozenset()
+    bootstrap_groups: frozenset[str] = frozenset()
+    forward_dns: bool = False
+    dns_timeout_seconds: float = 2.0
+    dry_run: bool = False
+    first_joins_per_hour: int = 2000
+    # Of the meaning, not the bytes: saving the file again with other spacing changes nothing.
+    digest: str = ""
+
+    def rules_for(self, node: str) -> tuple[Rule, ...]:
+        return tuple(rule for rule in self.rules if rule.covers(node))
+
+    @property
+    def declares_nodes(self) -> bool:
+        return bool(self.hosts) or any(rule.networks for rule in self.rules)

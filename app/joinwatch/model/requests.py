@@ -1,0 +1,146 @@
+"""Certificate signing requests, and the certificates issued for them."""
+
+from datetime import datetime
+from enum import StrEnum
+
+from joinwatch.model.audit import Verdict
+from joinwatch.model.names import NODE_USER_PREFIX
+from joinwatch.model.value import Value
+
+CLIENT_SIGNER = "kubernetes.io/kube-apiserver-client-kubelet"
+SERVING_SIGNER = "kubernetes.io/kubelet-serving"
+
+
+class Kind(StrEnum):
+    CLIENT = "client"
+    SERVING = "serving"
+    OTHER = "other"
+
+
+KIND_OF_SIGNER = {CLIENT_SIGNER: Kind.CLIENT, SERVING_SIGNER: Kind.SERVING}
+
+
+class State(StrEnum):
+    PENDING = "pending"
+    APPROVED = "approved"
+    ISSUED = "issued"
+    DENIED = "denied"
+    FAILED = "failed"
+
+
+class Content(Value, frozen=True):
+    """What the request's PEM asks for. With a `defect`, the rest is a hint and no more."""
+
+    common_name: str = ""
+    dns_names: tuple[str, ...] = ()
+    ips: tuple[str, ...] = ()
+    key_type: str = ""
+    key_bits: int = 0
+    defect: str | None = None
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.dns_names + self.ips
+
+
+class Decision(Value, frozen=True):
+    """The Approved or Denied condition."""
+
+    approved: bool
+    at: datetime
+    reason: str = ""
+    message: str = ""
+    # The field manager that wrote it. Only audit events and our ledger name a user.
+    program: str = ""
+
+
+class Certificate(Value, frozen=True):
+    not_before: datetime
+    not_after: datetime
+    serial: str
+    common_name: str = ""
+    dns_names: tuple[str, ...] = ()
+    ips: tuple[str, ...] = ()
+    issued_at: datetime | None = None
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.dns_names + self.ips
+
+
+class Request(Value, frozen=True):
+    uid: str
+    name: str
+    created_at: datetime
+    signer: str
+    requestor: str
+    content: Content
+    # The node that the request names, or failing that the node that filed it.
+    node: str | None = None
+    groups: tuple[str, ...] = ()
+    usages: tuple[str, ...] = ()
+    expiration_seconds: int | None = None
+    decision: Decision | None = None
+    failure: str | None = None
+    issued: bool = False
+    # None when not issued, or when what the signer wrote cannot be read.
+    certificate: Certificate | None = None
+    # Orders requests filed within one second: the resourceVersion when first seen pending.
+    position: int = 0
+    superseded: bool = False
+    deleted_at: datetime | None = None
+    # What the audit said when the request stopped waiting.
+    final_verdict: Verdict | None = None
+    final_headline: str = ""
+
+    @property
+    def kind(self) -> Kind:
+        return KIND_OF_SIGNER.get(self.signer, Kind.OTHER)
+
+    @property
+    def state(self) -> State:
+        if self.failure is not None:
+            return State.FAILED
+        if self.decision is not None and not self.decision.approved:
+            return State.DENIED
+        if self.issued:
+            return State.ISSUED
+        return State.PENDING if self.decision is None else State.APPROVED
+
+    @property
+    def waiting(self) -> bool:
+        return self.deleted_at is None and self.state is State.PENDING
+
+    @property
+    def from_a_node(self) -> bool:
+        return self.requestor.startswith(NODE_USER_PREFIX)
+
+    @property
+    def is_bootstrap(self) -> bool:
+        return self.kind is Kind.CLIENT and not self.from_a_node
+
+    @property
+    def order(self) -> tuple[datetime, int]:
+        return self.created_at, self.position
+
+
+class Documents(Value, frozen=True):
+    """A request's PEM texts. They go to the store and are not held in memory."""
+
+    request_pem: str = ""
+    certificate_pem: str = ""
+
+
+class NodeCertificate(Value, frozen=True):
+    """The last certificate of one kind issued in a node's name."""
+
+    node: str
+    kind: Kind
+    certificate: Certificate
+    request_uid: str
+    request_name: str
+    requested_at: datetime
+    issued_at: datetime
+    # The Node that it belongs to. None until one is known, and never another one after.
+    node_uid: str | None = None
+    bootstrap: bool = False

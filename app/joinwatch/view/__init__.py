@@ -1,0 +1,1 @@
+"""What is known of one cluster right now, indexed in memory."""

@@ -1,0 +1,1 @@
+"""Pages, API, sign-in, health and metrics."""

@@ -1,0 +1,1 @@
+"""What joinwatch does; the only way from the web layer to the cluster and the store."""
