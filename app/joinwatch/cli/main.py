@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from joinwatch.cli import policy, verify
 from joinwatch.model.errors import JoinwatchError
 from joinwatch.model.text import printable
 
@@ -14,6 +15,8 @@ app = typer.Typer(
     # Rich tracebacks print local variables, which can hold tokens.
     pretty_exceptions_enable=False,
 )
+app.add_typer(policy.app, name="policy")
+app.command()(verify.verify)
 
 
 @app.callback()

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from joinwatch.model.errors import InvalidInputError
+from joinwatch.formats.files import reading
 from joinwatch.model.text import printable
 
 app = typer.Typer(help="Work with a policy file.", no_args_is_help=True)
@@ -17,12 +17,8 @@ def check(file: Annotated[Path, typer.Argument(help="The policy, as YAML or JSON
     from joinwatch.formats.policy import MAX_POLICY_BYTES, parse_policy
     from joinwatch.formats.policy.summary import summarize, warnings
 
-    try:
-        with file.open("rb") as stream:
-            data = stream.read(MAX_POLICY_BYTES + 1)
-    except OSError as error:
-        raise InvalidInputError(f"cannot read {file}: {error.strerror}") from None
-    policy = parse_policy(data, str(file))
+    with reading(file) as stream:
+        policy = parse_policy(stream.read(MAX_POLICY_BYTES + 1), str(file))
     print(f"The policy is valid. Digest: {policy.digest}")
     for line in summarize(policy):
         print(printable(line))

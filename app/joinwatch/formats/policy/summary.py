@@ -22,7 +22,7 @@ def summarize(policy: Policy) -> Iterator[str]:
         effects = "; ".join(_effects(rule)) or "does nothing"
         yield f"Rule {rule.name}, for {_some(rule.nodes)}: {effects}."
     if policy.declares_nodes:
-        yield "A bootstrap request that matches no host, rule with networks or Machine needs review."
+        yield "A bootstrap request for a node that nothing expects needs review."
     if not any(rule.auto for rule in policy.rules):
         yield "Automation is off."
     elif policy.dry_run:

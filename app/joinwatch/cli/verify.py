@@ -1,0 +1,80 @@
+"""`joinwatch verify`"""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from joinwatch.formats.files import reading
+from joinwatch.model.errors import InvalidInputError
+from joinwatch.model.text import printable
+
+if TYPE_CHECKING:
+    from joinwatch.formats.history import Checkpoint
+
+
+def verify(
+    file: Annotated[Path, typer.Argument(help="A JSON Lines export of the audit history.")],
+    public_key: Annotated[
+        Path | None,
+        typer.Option(envvar="JOINWATCH_PUBLIC_KEY", help="The key that must have signed it (PEM)."),
+    ] = None,
+    earlier: Annotated[
+        Path | None,
+        typer.Option(envvar="JOINWATCH_EARLIER", help="An older export that it must continue."),
+    ] = None,
+) -> None:
+    """Check an export of the audit history, offline. Exits 0 if it is intact and 1 if not."""
+    from joinwatch.formats.history import BrokenChainError, parse_public_key, verify_export
+    from joinwatch.formats.history.keys import MAX_KEY_BYTES
+
+    key = None
+    if public_key:
+        with reading(public_key) as stream:
+            key = parse_public_key(stream.read(MAX_KEY_BYTES), str(public_key))
+    before = earlier_checkpoint(earlier) if earlier else None
+    try:
+        with reading(file) as stream:
+            checkpoint = verify_export(stream, key, before)
+    except BrokenChainError as error:
+        print(printable(f"Not verified: {error}."))
+        raise typer.Exit(1) from None
+    for line in _findings(checkpoint, before, trusted=key is not None):
+        print(printable(line))
+
+
+def earlier_checkpoint(path: Path) -> "Checkpoint":
+    """The user's own copy is the witness, so a key that was since replaced may have signed it."""
+    from joinwatch.formats.history import BrokenChainError, verify_export
+
+    try:
+        with reading(path) as stream:
+            return verify_export(stream)
+    except BrokenChainError as error:
+        raise InvalidInputError(f"the earlier export {path} is not intact: {error}") from None
+
+
+def _findings(
+    checkpoint: "Checkpoint", earlier: "Checkpoint | None", trusted: bool
+) -> Iterator[str]:
+    from joinwatch.formats.history import fingerprint
+
+    first, last = checkpoint.first_seq, checkpoint.last_seq
+    entries = f"entries {first} to {last}" if first <= last else "no entries"
+    yield f"Intact: {entries} of cluster {checkpoint.cluster}."
+    signer = "the trusted key" if trusted else "key"
+    yield f"Signed at {checkpoint.signed_at} by {signer} {fingerprint(checkpoint.signer)}."
+    if earlier:
+        yield f"It agrees with the earlier export, which ends at entry {earlier.last_seq}."
+        if earlier.public_key != checkpoint.public_key:
+            yield f"Another key signed the earlier export: {fingerprint(earlier.signer)}."
+    if not trusted:
+        yield (
+            "Not checked: who signed it. Anyone can rewrite a chain and sign it "
+            "with a key of their own; give --public-key."
+        )
+    if not earlier:
+        yield "Not checked: whether the history was altered before this export; give --earlier."
+    if first > 1:
+        yield f"Not checked: the entries before {first}, which this export leaves out."

@@ -1,0 +1,83 @@
+"""CSV for spreadsheets. It is for reading, and cannot be verified."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable
+
+import msgspec
+
+from joinwatch.model.ledger import Entry, entry_time
+from joinwatch.model.text import printable
+from joinwatch.model.value import Value
+
+# Without the byte-order mark, Excel reads UTF-8 as the local code page.
+_HEADER = (
+    "\ufeffseq,at,actor,action,outcome,csr_uid,node,reason,hash,"
+    "verdict,cluster,csr_name,intent_id\r\n"
+)
+# Excel takes 32,767 UTF-16 units a cell, and a character can need two.
+_CELL_LIMIT = 16_000
+# Where the list separator is a semicolon, a spreadsheet starts a new cell after one.
+_FORMULA_START = re.compile('(^|;)(?=[ "]*[-=+@\uff0d\uff1d\uff0b\uff20])')
+
+
+class _Audit(Value, frozen=True):
+    verdict: str | None = None
+
+
+class _Evidence(Value, frozen=True):
+    audit: _Audit | None = None
+
+
+_evidence_decoder = msgspec.json.Decoder(_Evidence)
+
+
+def _verdict(evidence: str) -> str | None:
+    try:
+        audit = _evidence_decoder.decode(evidence).audit
+    except (msgspec.DecodeError, RecursionError):
+        return None
+    return audit.verdict if audit else None
+
+
+def _cell(text: str | None) -> str:
+    if not text:
+        return ""
+    text = printable(text, _CELL_LIMIT)
+    if text[0].isalnum() and ";" not in text:
+        return text
+    return _FORMULA_START.sub(r"\1'", text)
+
+
+def _row(entry: Entry) -> tuple[int | str, ...]:
+    texts = (
+        entry.actor,
+        entry.action,
+        entry.outcome,
+        entry.csr_uid,
+        entry.node,
+        entry.reason,
+        entry.hash,
+        _verdict(entry.evidence),
+        entry.cluster,
+        entry.csr_name,
+        entry.intent_id,
+    )
+    return entry.seq, entry_time(entry.at), *map(_cell, texts)
+
+
+class CsvExport:
+    def __init__(self) -> None:
+        self._unsent_header = _HEADER
+
+    def encode(self, entries: Iterable[Entry]) -> bytes:
+        text = io.StringIO()
+        text.write(self._unsent_header)
+        self._unsent_header = ""
+        csv.writer(text).writerows(map(_row, entries))
+        return text.getvalue().encode()
+
+    def finish(self) -> bytes:
+        """The header, if no batch came."""
+        return self.encode(())
