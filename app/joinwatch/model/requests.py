@@ -127,6 +127,7 @@ class Request(Value, frozen=True):
 class Documents(Value, frozen=True):
     """A request's PEM texts. They go to the store and are not held in memory."""
 
+    uid: str
     request_pem: str = ""
     certificate_pem: str = ""
 
@@ -144,3 +145,15 @@ class NodeCertificate(Value, frozen=True):
     # The Node that it belongs to. None until one is known, and never another one after.
     node_uid: str | None = None
     bootstrap: bool = False
+    position: int = 0
+
+
+class Approver(Value, frozen=True):
+    """The last approval of one kind by one program, which may be joinwatch."""
+
+    kind: Kind
+    program: str
+    bootstrap: bool
+    decision: Decision
+    request_name: str
+    node: str | None = None

@@ -1,0 +1,123 @@
+"""Is each name and address in a serving request this node's to have?"""
+
+from ipaddress import ip_address, ip_network
+
+from joinwatch.checks.backing import backing, on_record
+from joinwatch.checks.finding import Finding, listed, not_applicable, unknown_without
+from joinwatch.checks.machine_link import Link, link
+from joinwatch.checks.reserved_names import reserved_as
+from joinwatch.model.audit import NameFinding, Result
+from joinwatch.model.evidence import Evidence
+from joinwatch.model.names import first_label, is_ip
+from joinwatch.model.requests import Kind, Request
+from joinwatch.model.sources import NODES, Role
+
+
+def addresses(request: Request, evidence: Evidence) -> Finding:
+    node, wanted = request.node, request.content.names
+    if request.kind is not Kind.SERVING or node is None or not wanted:
+        return not_applicable("it asks for no serving address")
+    found = link(node, evidence)
+    sources = backing(request, node, found, evidence)
+    names = tuple(_judge(name, sources[name], request, found, evidence) for name in wanted)
+    worst = max((name.result for name in names), key=lambda result: result.severity)
+    witnesses = listed(source for name in names for source in name.sources)
+    if worst is Result.PASS:
+        message = f"Every name and address is backed by {witnesses}."
+    elif worst is Result.UNPROVEN:
+        unproven = listed(name.name for name in names if name.result is worst)
+        message = f"Only the node itself vouches for {unproven}."
+    else:
+        message = " ".join(name.message for name in names if name.result is worst)
+    if worst.severity < Result.UNKNOWN.severity and (
+        unknown := unknown_without(evidence, NODES, Role.MACHINES, Role.EGRESS)
+    ):
+        worst, message = unknown.result, unknown.message
+    return Finding(
+        worst,
+        message,
+        saw=listed(wanted),
+        expected="names and addresses that something other than the node backs",
+        source="the Node's own report" if witnesses == "none" else witnesses,
+        names=names,
+    )
+
+
+def machine(request: Request, evidence: Evidence) -> Finding:
+    if request.kind is not Kind.SERVING or request.node is None:
+        return not_applicable("it asks for no serving address")
+    if unknown := unknown_without(evidence, Role.MACHINES):
+        return unknown
+    found = link(request.node, evidence)
+    if found.conflicts:
+        result, message = Result.REVIEW, f"{'; '.join(found.conflicts)}."
+    elif found.trusted:
+        result, message = Result.PASS, f"The node is {listed(i.label for i in found.trusted)}."
+    elif found.doubtful:
+        candidate, why = found.doubtful[0]
+        result, message = Result.PASS, f"{candidate.label} {why}, so it is not taken as proof."
+    else:
+        result, message = Result.PASS, "The node has no Machine, and does not need one."
+    saw = listed(item.label for item in (*evidence.machines, *evidence.hosts))
+    return Finding(result, message, saw, "at most one Machine, with this name", "the inventory")
+
+
+def _judge(
+    name: str, sources: list[str], request: Request, found: Link, evidence: Evidence
+) -> NameFinding:
+    node = request.node or ""
+    if use := reserved_as(name, request, evidence):
+        return NameFinding(name, Result.BLOCKED, f"{name} is {use}.")
+    holders = [holder for holder in evidence.holders if holder.name == name]
+    if on_record(name, node, found, evidence):
+        # Inventories keep old addresses. Against the node's own record, only a Node counts.
+        holders = [holder for holder in holders if holder.is_node]
+    if holders:
+        message = f"{name} is held by {listed(sorted(holder.label for holder in holders))}."
+        return NameFinding(name, Result.REVIEW, message, tuple(sources))
+    if sources:
+        return NameFinding(name, Result.PASS, f"Backed by {listed(sources)}.", tuple(sources))
+    if name in request.content.ips:
+        objection = _against_ip(name, node, found, evidence)
+    else:
+        objection = _against_dns_name(name, node)
+    if objection:
+        return NameFinding(name, Result.REVIEW, f"{name} {objection}.")
+    if evidence.policy.forward_dns and (trouble := _dns_trouble(node, evidence)):
+        return NameFinding(name, Result.UNKNOWN, f"Cannot tell for {name}: {trouble}.")
+    reported = evidence.node is not None and name in evidence.node.addresses
+    message = "Only the Node reports it." if reported else "It only resembles the node's name."
+    return NameFinding(name, Result.UNPROVEN, message)
+
+
+def _against_ip(ip: str, node: str, found: Link, evidence: Evidence) -> str | None:
+    address = ip_address(ip)
+    if evidence.node is None or ip not in evidence.node.ips:
+        return "is not an address that the Node reports"
+    if address.is_loopback or address.is_unspecified or address.is_multicast:
+        return "cannot be one machine's address"
+    if any(address in ip_network(net) for egress in evidence.egress for net in egress.networks):
+        return None
+    # A record with no address yet is late, and does not disagree.
+    for item in (*found.trusted, *(candidate for candidate, _ in found.doubtful)):
+        if item.ips and ip not in item.ips:
+            return f"is not on {item.label}, which has {listed(item.ips)}"
+    host = evidence.policy.hosts.get(node)
+    if host and any(map(is_ip, host.addresses)):
+        return f"is not among the addresses of policy host {node}"
+    if rules := [rule.name for rule in evidence.policy.rules_for(node) if rule.networks]:
+        return f"is outside the networks of policy rule {listed(rules)}"
+    return None
+
+
+def _against_dns_name(name: str, node: str) -> str | None:
+    if name == node or (first_label(name) == first_label(node) and not is_ip(name)):
+        return None
+    return f"is not a name of {node}, and nothing backs it"
+
+
+def _dns_trouble(node: str, evidence: Evidence) -> str | None:
+    if evidence.dns is None:
+        return f"{node} has not been looked up in DNS yet"
+    error = evidence.dns.error
+    return f"the DNS lookup of {node} failed ({error})" if error else None

@@ -1,0 +1,67 @@
+"""Which Machine and BareMetalHost speak for a node.
+
+Controllers set a Machine's nodeRef from the providerID or address that a kubelet reports, so a
+node can get itself linked to any free Machine. Its name is the one thing that it cannot choose
+after joining: an object speaks for a node only if it carries that name.
+"""
+
+from joinwatch.model.evidence import Evidence
+from joinwatch.model.inventory import Host, Machine, Provider
+from joinwatch.model.names import first_label
+from joinwatch.model.value import Value
+
+
+class Link(Value, frozen=True):
+    # These carry the node's name, and vouch for their addresses.
+    trusted: tuple[Machine | Host, ...] = ()
+    # These are probably the node's, and prove nothing. With each, why not.
+    doubtful: tuple[tuple[Machine, str], ...] = ()
+    conflicts: tuple[str, ...] = ()
+
+    @property
+    def machine(self) -> Machine | None:
+        return next((item for item in self.trusted if isinstance(item, Machine)), None)
+
+
+def link(node: str, evidence: Evidence) -> Link:
+    named: list[Machine] = []
+    doubtful: list[tuple[Machine, str]] = []
+    conflicts: list[str] = []
+    hosts = [host for host in evidence.hosts if host.in_service]
+    for machine in evidence.machines:
+        if machine.retired:
+            continue
+        names = machine.hostnames + tuple(
+            name for host in hosts if _is_on(machine, host) for name in host.hostnames
+        )
+        points_here = machine.node_name == node
+        if node in names and machine.node_name and not points_here:
+            conflicts.append(f"{machine.label} has this name and points at {machine.node_name}")
+        elif node in names or (points_here and machine.name == node and not names):
+            if machine.provider is Provider.CLUSTER_API and evidence.cluster_api_ambiguous:
+                doubtful.append((machine, "may belong to another cluster; set --cluster-api"))
+            else:
+                named.append(machine)
+        elif points_here and names and first_label(node) not in map(first_label, names):
+            conflicts.append(f"{machine.label} points at this Node and describes {names[0]}")
+        elif points_here:
+            doubtful.append((machine, f"points at this Node and does not carry the name {node}"))
+    if len(named) > 1:
+        conflicts.append(f"{' and '.join(machine.label for machine in named)} have the same name")
+    own_hosts = [host for host in hosts if _speaks_for(host, node, named, evidence)]
+    if len(own_hosts) > 1:
+        conflicts.append(f"{' and '.join(host.label for host in own_hosts)} have the same name")
+    trusted = () if conflicts else (*named, *own_hosts)
+    return Link(trusted, tuple(doubtful), tuple(conflicts))
+
+
+def _is_on(machine: Machine, host: Host) -> bool:
+    return machine.host_key == host.key or host.consumer_key == machine.key
+
+
+def _speaks_for(host: Host, node: str, named: list[Machine], evidence: Evidence) -> bool:
+    """A host in use shares its Machine's standing; any other goes by its own name."""
+    users = [machine for machine in evidence.machines if _is_on(machine, host)]
+    if users:
+        return any(machine in named for machine in users)
+    return node in host.hostnames

@@ -1,0 +1,52 @@
+"""Does the request fit whether its Node exists?"""
+
+from joinwatch.checks.finding import Finding, not_applicable, unknown_without
+from joinwatch.model.audit import Result
+from joinwatch.model.evidence import Evidence
+from joinwatch.model.names import first_label
+from joinwatch.model.requests import Kind, Request
+from joinwatch.model.sources import NODES
+from joinwatch.model.value import rfc3339
+
+
+def node_state(request: Request, evidence: Evidence) -> Finding:
+    if request.kind is Kind.OTHER or request.node is None:
+        return not_applicable("it names no node")
+    if unknown := unknown_without(evidence, NODES):
+        return unknown
+    name, exists = request.node, evidence.node is not None
+    if request.is_bootstrap:
+        result, message = _before_joining(name, evidence)
+    elif exists:
+        result, message = Result.PASS, f"Node {name} exists."
+    else:
+        result, message = Result.REVIEW, f"There is no Node {name}; it may have been removed."
+    return Finding(
+        result,
+        message,
+        saw=f"Node {name}" if exists else "no such Node",
+        expected="no Node of this name yet" if request.is_bootstrap else f"Node {name}",
+        source="the cluster's Nodes",
+    )
+
+
+def _before_joining(name: str, evidence: Evidence) -> tuple[Result, str]:
+    if evidence.node and evidence.node.looks_alive:
+        return Result.REVIEW, (
+            f"Node {name} already exists and looks alive. Another machine may be using its "
+            "name, and would take over its identity."
+        )
+    if evidence.node:
+        return Result.REVIEW, (
+            f"Node {name} already exists and is silent. A node coming back after a power-off "
+            "looks like this, and so does another machine with the same name."
+        )
+    if first_label(name) == "localhost":
+        return Result.REVIEW, f"The machine calls itself {name}, so it has no host name yet."
+    last = evidence.last_certificate
+    if last and last.bootstrap and last.node_uid is None:
+        return Result.UNPROVEN, (
+            f"A credential for {name} was already issued at {rfc3339(last.issued_at)} "
+            f"({last.request_name}), and no Node has registered with it."
+        )
+    return Result.PASS, f"No Node is called {name} yet."

@@ -1,0 +1,170 @@
+"""The strict parse of a request's PEM, and the reading of an issued certificate.
+
+Python and the signer's Go read some crafted requests differently: a second PEM block, a second
+common name, a second extension attribute. Only the one shape that both read alike passes.
+"""
+
+import base64
+import re
+import warnings
+from ipaddress import IPv4Address, IPv6Address
+
+from cryptography import x509
+from cryptography.hazmat.primitives.asymmetric import ec, ed25519, rsa
+from cryptography.x509.name import _ASN1Type
+from cryptography.x509.oid import NameOID
+from msgspec.structs import replace
+
+from joinwatch.model.names import NODE_USER_PREFIX, NODES_GROUP, canonical, canonical_dns
+from joinwatch.model.requests import Certificate, Content
+from joinwatch.model.text import printable
+
+MAX_PEM_BYTES = 64 * 1024
+MAX_NAMES = 256
+
+_ONE_BLOCK = re.compile(
+    rb"-----BEGIN CERTIFICATE REQUEST-----\r?\n"
+    rb"((?:[A-Za-z0-9+/=]++\r?\n)++)"
+    rb"-----END CERTIFICATE REQUEST-----(?:\r?\n)*+"
+)
+_NODE_LABEL = r"[a-z0-9](?:[-a-z0-9]*[a-z0-9])?"
+_NODE_NAME = re.compile(rf"{_NODE_LABEL}(?:\.{_NODE_LABEL})*")
+_HOSTNAME = re.compile(r"[A-Za-z0-9_-]++(?:\.[A-Za-z0-9_-]++)*+\.?")
+_EXTENSION_REQUEST = x509.ObjectIdentifier("1.2.840.113549.1.9.14")
+# Go skips or reads differently a subject in any other string type.
+_PLAIN_STRINGS = (_ASN1Type.UTF8String, _ASN1Type.PrintableString, _ASN1Type.IA5String)
+
+# Honest node names run past the 64 characters that X.509 allows a common name.
+warnings.filterwarnings("ignore", message="Attribute's length must be")
+
+
+class _DefectError(Exception):
+    pass
+
+
+def parse_request(pem: bytes) -> Content:
+    """Never raises: what cannot be trusted comes back with a `defect`."""
+    content = Content()
+    try:
+        request = _load(pem)
+        content = Content(common_name=_common_name(request))
+        content = replace(content, **_key(request))
+        if not request.is_signature_valid:
+            raise _DefectError("its signature is not valid, or uses SHA-1")
+        dns_names, ips = _alternative_names(request)
+        content = replace(content, dns_names=_unique(dns_names), ips=_unique(ips))
+        _require_plain(dns_names)
+        _require_node_subject(request, content.common_name)
+    except _DefectError as defect:
+        return replace(content, defect=printable(str(defect), 400))
+    except Exception as error:  # Parsing is lazy, and its errors share no base class.
+        return replace(content, defect=printable(f"it cannot be read ({error})", 400))
+    return content
+
+
+def _load(pem: bytes) -> x509.CertificateSigningRequest:
+    if len(pem) > MAX_PEM_BYTES:
+        raise _DefectError(f"it is larger than {MAX_PEM_BYTES // 1024} KiB")
+    block = _ONE_BLOCK.fullmatch(pem)
+    if block is None:
+        raise _DefectError(
+            "it is not exactly one plain CERTIFICATE REQUEST block, "
+            "so the signer might sign something other than what we read"
+        )
+    return x509.load_der_x509_csr(base64.b64decode(b"".join(block[1].split()), validate=True))
+
+
+def _common_name(request: x509.CertificateSigningRequest) -> str:
+    names = request.subject.get_attributes_for_oid(NameOID.COMMON_NAME)
+    if len(names) != 1:
+        listed = ", ".join(str(name.value) for name in names) or "none"
+        raise _DefectError(f"its subject has {len(names)} common names ({listed}), not one")
+    return printable(str(names[0].value), 400)
+
+
+def _key(request: x509.CertificateSigningRequest) -> dict[str, str | int]:
+    key = request.public_key()
+    if isinstance(key, rsa.RSAPublicKey):
+        return {"key_type": "RSA", "key_bits": key.key_size}
+    if isinstance(key, ec.EllipticCurvePublicKey):
+        return {"key_type": "ECDSA", "key_bits": key.key_size}
+    if isinstance(key, ed25519.Ed25519PublicKey):
+        return {"key_type": "Ed25519", "key_bits": 256}
+    raise _DefectError("its key is not RSA, ECDSA or Ed25519")
+
+
+def _alternative_names(request: x509.CertificateSigningRequest) -> tuple[list[str], list[str]]:
+    if [attribute.oid for attribute in request.attributes] not in ([], [_EXTENSION_REQUEST]):
+        raise _DefectError("it has attributes besides one extension request, which can hide names")
+    dns_names: list[str] = []
+    ips: list[str] = []
+    for extension in request.extensions:
+        if not isinstance(extension.value, x509.SubjectAlternativeName):
+            raise _DefectError(f"it asks for the extension {extension.oid.dotted_string}")
+        if len(extension.value) > MAX_NAMES:
+            raise _DefectError(f"it asks for more than {MAX_NAMES} names")
+        for name in extension.value:
+            if isinstance(name, x509.DNSName):
+                dns_names.append(name.value)
+            elif isinstance(name.value, IPv6Address) and name.value.ipv4_mapped:
+                raise _DefectError(f"it spells {name.value.ipv4_mapped} as an IPv6 address")
+            elif isinstance(name.value, IPv4Address | IPv6Address):
+                ips.append(str(name.value))
+            else:
+                raise _DefectError(f"it asks for a name of type {type(name).__name__}")
+    return dns_names, ips
+
+
+def _require_plain(dns_names: list[str]) -> None:
+    for name in dns_names:
+        if "*" in name:
+            raise _DefectError(f"it asks for the wildcard {name}")
+        if len(name) > 254 or not _HOSTNAME.fullmatch(name):
+            raise _DefectError(f'the DNS name "{name}" is not a plain host name')
+
+
+def _require_node_subject(request: x509.CertificateSigningRequest, common_name: str) -> None:
+    subject = request.subject
+    organisations = [
+        str(o.value) for o in subject.get_attributes_for_oid(NameOID.ORGANIZATION_NAME)
+    ]
+    if organisations != [NODES_GROUP]:
+        listed = ", ".join(organisations) or "none"
+        raise _DefectError(f"its organisation must be {NODES_GROUP} alone, and is {listed}")
+    if [len(rdn) for rdn in subject.rdns] != [1, 1]:
+        raise _DefectError("its subject is not just one organisation and one common name")
+    if any(attribute._type not in _PLAIN_STRINGS for attribute in subject):
+        raise _DefectError("its subject is in an unusual string encoding")
+    name = common_name.removeprefix(NODE_USER_PREFIX)
+    if name == common_name:
+        raise _DefectError(f'its common name "{common_name}" lacks the prefix {NODE_USER_PREFIX}')
+    if len(name) > 253 or not _NODE_NAME.fullmatch(name):
+        raise _DefectError(f'no Node can have the name "{name}"')
+
+
+def _unique(names: list[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(printable(canonical_dns(name), 300) for name in names))
+
+
+def parse_certificate(pem: bytes) -> Certificate | None:
+    """The leaf of what the signer wrote, or None when that cannot be read."""
+    try:
+        leaf = x509.load_pem_x509_certificate(pem)
+        names = leaf.subject.get_attributes_for_oid(NameOID.COMMON_NAME)
+        dns_names: list[str] = []
+        ips: list[str] = []
+        for extension in leaf.extensions:
+            if isinstance(extension.value, x509.SubjectAlternativeName):
+                dns_names = extension.value.get_values_for_type(x509.DNSName)
+                found = extension.value.get_values_for_type(x509.IPAddress)
+                ips = [canonical(str(ip)) for ip in found]
+        return Certificate(
+            not_before=leaf.not_valid_before_utc,
+            not_after=leaf.not_valid_after_utc,
+            serial=f"{leaf.serial_number:x}",
+            common_name=printable(str(names[-1].value), 400) if names else "",
+            dns_names=_unique(dns_names[:MAX_NAMES]),
+            ips=_unique(ips[:MAX_NAMES]),
+        )
+    except Exception:  # As above.
+        return None

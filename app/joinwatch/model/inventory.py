@@ -1,0 +1,95 @@
+"""What controllers, not kubelets, say about machines. Names and addresses are canonical."""
+
+from datetime import datetime
+from enum import StrEnum
+
+from joinwatch.model.value import Value
+
+
+class Provider(StrEnum):
+    OPENSHIFT = "openshift"
+    CLUSTER_API = "cluster-api"
+    KUBERMATIC = "kubermatic"
+
+
+class Item(Value, frozen=True, kw_only=True, tag=True):
+    uid: str
+    # The name of the source that it was read from.
+    source: str
+    namespace: str = ""
+    name: str
+    created_at: datetime
+    # Names that a node on this machine may go by.
+    hostnames: tuple[str, ...] = ()
+    # Every DNS name and IP address that the object vouches for.
+    dns_names: tuple[str, ...] = ()
+    ips: tuple[str, ...] = ()
+    deleted_at: datetime | None = None
+
+    @property
+    def key(self) -> str:
+        return f"{self.namespace}/{self.name}" if self.namespace else self.name
+
+    @property
+    def addresses(self) -> tuple[str, ...]:
+        return self.dns_names + self.ips
+
+
+class Machine(Item, frozen=True, kw_only=True):
+    provider: Provider
+    phase: str = ""
+    provider_id: str = ""
+    cluster_name: str = ""
+    # Controllers set these from fields that the kubelet supplies: a hint, not proof.
+    node_name: str = ""
+    node_uid: str = ""
+    # "namespace/name" of its BareMetalHost.
+    host_key: str = ""
+    error: str = ""
+    deleting: bool = False
+    phase_since: datetime | None = None
+
+    @property
+    def label(self) -> str:
+        return f"Machine {self.key}"
+
+    @property
+    def retired(self) -> bool:
+        return self.deleting or self.phase in ("Deleting", "Deleted", "Failed")
+
+
+class Host(Item, frozen=True, kw_only=True):
+    """A BareMetalHost. Its names and addresses are those seen at inspection."""
+
+    state: str = ""
+    # "namespace/name" of the Machine (or Metal3Machine) that uses it.
+    consumer_key: str = ""
+    error: str = ""
+    provisioned_at: datetime | None = None
+
+    @property
+    def label(self) -> str:
+        return f"BareMetalHost {self.key}"
+
+    @property
+    def in_service(self) -> bool:
+        return self.state in ("provisioning", "provisioned", "externally provisioned", "unmanaged")
+
+
+class HardwareData(Item, frozen=True, kw_only=True):
+    """Inspection results for the BareMetalHost of the same key."""
+
+
+class Egress(Item, frozen=True, kw_only=True):
+    kind: str
+    # Pairs of node name and IP address.
+    assigned: tuple[tuple[str, str], ...] = ()
+    # Networks from which the node of this name may be given egress addresses.
+    networks: tuple[str, ...] = ()
+
+    @property
+    def label(self) -> str:
+        return f"{self.kind} {self.name}"
+
+
+InventoryItem = Machine | Host | HardwareData | Egress

@@ -1,0 +1,93 @@
+"""Where our knowledge of a cluster comes from, and how fresh each part is."""
+
+from datetime import datetime
+from enum import StrEnum
+
+from joinwatch.model.value import Value
+
+NODES = "nodes"
+REQUESTS = "requests"
+EVENTS = "events"
+API_SERVICE = "api-service"
+CLUSTER_IDENTITY = "cluster-identity"
+CONTROLLER_LEASE = "controller-manager-lease"
+CONTROLLER_PODS = "controller-manager-pods"
+
+
+class ClusterState(StrEnum):
+    SYNCING = "syncing"
+    LIVE = "live"
+    STALE = "stale"
+
+
+class SourceState(StrEnum):
+    SYNCING = "syncing"
+    LIVE = "live"
+    STALE = "stale"
+    FORBIDDEN = "forbidden"
+    # The cluster has no such API, which is knowledge and not blindness.
+    ABSENT = "absent"
+
+
+class Role(StrEnum):
+    # Without it the cluster is stale.
+    CORE = "core"
+    # Without these, the checks that need them are unknown.
+    MACHINES = "machines"
+    EGRESS = "egress"
+    # Only some checks or diagnoses need it.
+    EXTRA = "extra"
+
+
+class Source(Value, frozen=True, omit_defaults=False):
+    name: str
+    title: str
+    role: Role
+    state: SourceState
+    # For a blind source, the last moment at which it was known to be current.
+    since: datetime
+    error: str | None = None
+    # The RBAC rule to add, as YAML.
+    missing_rule: str | None = None
+
+    @property
+    def known(self) -> bool:
+        return self.state in (SourceState.LIVE, SourceState.ABSENT)
+
+    @property
+    def blind(self) -> bool:
+        return self.state in (SourceState.STALE, SourceState.FORBIDDEN)
+
+
+class ApiService(Value, frozen=True):
+    uid: str
+    ips: tuple[str, ...]
+
+
+class ClusterIdentity(Value, frozen=True):
+    """The kube-system Namespace: a cluster rebuilt under the same name has another UID."""
+
+    uid: str
+
+
+class ControllerLease(Value, frozen=True):
+    uid: str
+    holder: str
+    renewed_at: datetime | None
+    duration_seconds: int
+
+
+class ControllerPod(Value, frozen=True):
+    uid: str
+    name: str
+    restarts: int
+    crash_looping: bool
+    message: str = ""
+
+
+class DnsAnswer(Value, frozen=True):
+    """No addresses and no error means that the name does not exist."""
+
+    name: str
+    ips: tuple[str, ...] = ()
+    error: str | None = None

@@ -1,0 +1,211 @@
+"""One cluster as we know it now. Every change goes through here and on to the listeners."""
+
+from collections.abc import Callable
+from datetime import datetime
+
+from msgspec.structs import replace
+
+from joinwatch.model.inventory import InventoryItem
+from joinwatch.model.nodes import Node, NodeEvent
+from joinwatch.model.policy import Policy
+from joinwatch.model.requests import Approver, Kind, NodeCertificate, Request
+from joinwatch.model.sources import (
+    NODES,
+    ApiService,
+    ClusterState,
+    ControllerLease,
+    ControllerPod,
+    DnsAnswer,
+    Role,
+    Source,
+    SourceState,
+)
+from joinwatch.model.value import Value
+from joinwatch.view import certificates
+from joinwatch.view.index import Index
+from joinwatch.view.inventory import Inventory
+from joinwatch.view.nodes import Nodes, with_memory
+from joinwatch.view.requests import Requests
+
+# Called with the old value (None for a new one) and the new. A deleted object has `deleted_at`.
+Listener = Callable[[Value | None, Value], None]
+_MAX_APPROVERS = 100
+
+
+class LeftOut(Value, frozen=True):
+    """A request that still exists and was dropped from memory to make room."""
+
+    request: Request
+
+
+class ClusterView:
+    def __init__(self, name: str, policy: Policy | None = None) -> None:
+        self.name = name
+        self.policy = policy or Policy()
+        self.policy_hosts_by_address = _hosts_by_address(self.policy)
+        self.nodes = Nodes()
+        self.requests = Requests()
+        self.inventory = Inventory()
+        self.certificates: dict[tuple[str, Kind], NodeCertificate] = {}
+        self.approvers: dict[tuple[Kind, bool, str], Approver] = {}
+        self.sources: dict[str, Source] = {}
+        self.api_service: ApiService | None = None
+        self.controller_lease: ControllerLease | None = None
+        self.controller_pods: dict[str, ControllerPod] = {}
+        self.dns: dict[str, DnsAnswer] = {}
+        self.is_openshift = False
+        self._listeners: list[Listener] = []
+        self._was_live = False
+
+    def listen(self, listener: Listener) -> None:
+        self._listeners.append(listener)
+
+    def _changed(self, old: Value | None, new: Value) -> None:
+        for listener in self._listeners:
+            listener(old, new)
+
+    @property
+    def state(self) -> ClusterState:
+        core = [source for source in self.sources.values() if source.role is Role.CORE]
+        if any(source.blind for source in core):
+            return ClusterState.STALE
+        # An API that turns up later loads in the background; its checks are unknown meanwhile.
+        awaited = core if self._was_live else self.sources.values()
+        if not core or any(source.state is SourceState.SYNCING for source in awaited):
+            return ClusterState.SYNCING
+        return ClusterState.LIVE
+
+    def is_live(self, source: str) -> bool:
+        return source in self.sources and self.sources[source].state is SourceState.LIVE
+
+    def put_source(self, source: Source) -> None:
+        old = self.sources.get(source.name)
+        if source == old:
+            return
+        self.sources[source.name] = source
+        self._was_live = self._was_live or self.state is ClusterState.LIVE
+        if source.name == NODES:
+            for held in list(self.certificates.values()):
+                self._put_certificate(held)
+        self._changed(old, source)
+
+    def put_policy(self, policy: Policy) -> None:
+        old, self.policy = self.policy, policy
+        self.policy_hosts_by_address = _hosts_by_address(policy)
+        self._changed(old, policy)
+
+    def put_api_service(self, service: ApiService) -> None:
+        old, self.api_service = self.api_service, service
+        if service != old:
+            self._changed(old, service)
+
+    def put_dns(self, answer: DnsAnswer) -> None:
+        old, self.dns[answer.name] = self.dns.get(answer.name), answer
+        if answer != old:
+            self._changed(old, answer)
+
+    def put_event(self, event: NodeEvent) -> None:
+        self.nodes.recent_events.append(event)
+        self._changed(None, event)
+
+    def put_item(self, item: InventoryItem) -> None:
+        old = self.inventory.get(item.uid)
+        if item != old and (old or item.deleted_at is None):
+            self.inventory.put(item)
+            self._changed(old, item)
+
+    def put_node(self, node: Node, at: datetime) -> None:
+        old = self.nodes.get(node.name)
+        if old and old.uid != node.uid:
+            if node.deleted_at is not None:
+                return
+            self.put_node(replace(old, deleted_at=min(at, node.created_at)), at)
+            old = None
+        node = with_memory(old, node, at)
+        if node == old:
+            return
+        self.nodes.put(node)
+        self._changed(old, node)
+        for kind in (Kind.CLIENT, Kind.SERVING):
+            if held := self.certificates.get((node.name, kind)):
+                self._put_certificate(held)
+
+    def remembered(self, request: Request) -> Request:
+        """A request as just read, with what we know of it and its object does not say."""
+        if old := self.requests.get(request.uid):
+            return replace(
+                request,
+                position=old.position,
+                superseded=old.superseded,
+                final_verdict=request.final_verdict or old.final_verdict,
+                final_headline=request.final_headline or old.final_headline,
+            )
+        head = self.requests.head(request)
+        return replace(request, superseded=True) if head and head.order > request.order else request
+
+    def put_request(self, request: Request) -> None:
+        old = self.requests.get(request.uid)
+        request = self.remembered(request)
+        if request == old:
+            return
+        if old is None and len(self.requests) >= self.requests.limit and not self._room(request):
+            return
+        head = self.requests.head(request)
+        if head and head.uid != request.uid and not request.superseded:
+            # The flag stays when the newer request is deleted: the kubelet dropped that key.
+            overtaken = replace(head, superseded=True)
+            self.requests.put(overtaken)
+            self._changed(head, overtaken)
+        self.requests.put(request)
+        self._changed(old, request)
+        self._note_approver(request)
+        issued = certificates.issued_for(request)
+        if issued and certificates.replaces(issued, self.certificates.get(_key(issued))):
+            self._put_certificate(issued)
+
+    def _room(self, request: Request) -> bool:
+        if request.deleted_at is not None:
+            return False
+        self.requests.left_out += 1
+        if request.superseded and request.waiting:
+            return False
+        leaving = self.requests.first_to_go()
+        self.requests.remove(leaving.uid)
+        self._changed(None, LeftOut(leaving))
+        return True
+
+    def _put_certificate(self, held: NodeCertificate) -> None:
+        # Nodes remembered from before a gap may be gone, so wait for a current list.
+        if self.is_live(NODES):
+            held = certificates.bound(held, self.nodes.get(held.node))
+        old, self.certificates[_key(held)] = self.certificates.get(_key(held)), held
+        if held != old:
+            self._changed(old, held)
+
+    def _note_approver(self, request: Request) -> None:
+        decision = request.decision
+        if decision is None or not decision.approved or request.kind is Kind.OTHER:
+            return
+        key = (request.kind, request.is_bootstrap, decision.program)
+        old = self.approvers.get(key)
+        if old.decision.at < decision.at if old else len(self.approvers) < _MAX_APPROVERS:
+            self.approvers[key] = Approver(
+                request.kind,
+                decision.program,
+                request.is_bootstrap,
+                decision,
+                request.name,
+                request.node,
+            )
+            self._changed(old, self.approvers[key])
+
+
+def _key(held: NodeCertificate) -> tuple[str, Kind]:
+    return held.node, held.kind
+
+
+def _hosts_by_address(policy: Policy) -> Index[str]:
+    index: Index[str] = Index()
+    for host in policy.hosts.values():
+        index.add((host.name, *host.addresses), host.name)
+    return index

@@ -1,0 +1,123 @@
+"""Machines, hosts and egress addresses, by the names and addresses that they carry."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from joinwatch.model.inventory import Egress, HardwareData, Host, InventoryItem, Machine, Provider
+from joinwatch.view.index import Index
+
+
+class Inventory:
+    def __init__(self) -> None:
+        self._by_uid: dict[str, InventoryItem] = {}
+        self._index: Index[tuple[str, str]] = Index()
+        self._machines_and_hosts = 0
+        self._cluster_api_names: Counter[str] = Counter()
+
+    def __iter__(self) -> Iterator[InventoryItem]:
+        return iter(self._by_uid.values())
+
+    def __bool__(self) -> bool:
+        return self._machines_and_hosts > 0
+
+    @property
+    def cluster_api_ambiguous(self) -> bool:
+        return len(self._cluster_api_names) > 1
+
+    def get(self, uid: str) -> InventoryItem | None:
+        return self._by_uid.get(uid)
+
+    def machines(self) -> list[Machine]:
+        return [item for item in self if isinstance(item, Machine)]
+
+    def hosts(self) -> list[Host]:
+        return [self._inspected(item) for item in self if isinstance(item, Host)]
+
+    def host_of(self, machine: Machine) -> Host | None:
+        hosts = self._hosts(("key", machine.host_key)) or self._hosts(("consumer", machine.key))
+        return hosts[0] if hosts else None
+
+    def machines_on(self, host: Host) -> list[Machine]:
+        found = self._find(("on-host", host.key), ("key", host.consumer_key))
+        return [item for item in found if isinstance(item, Machine)]
+
+    def related_to(self, node: str) -> tuple[list[Machine], list[Host]]:
+        """What carries this node's name or points at it, with the other half of each pair."""
+        machines = {m.uid: m for m in self._find(("node", node)) if isinstance(m, Machine)}
+        hosts = {host.uid: host for host in self._hosts(("node", node))}
+        for host in hosts.values():
+            machines.update((machine.uid, machine) for machine in self.machines_on(host))
+        for machine in machines.values():
+            if own := self.host_of(machine):
+                hosts[own.uid] = own
+        return sorted(machines.values(), key=_key), sorted(hosts.values(), key=_key)
+
+    def egress_of(self, node: str) -> list[Egress]:
+        return sorted((e for e in self._find(("node", node)) if isinstance(e, Egress)), key=_key)
+
+    def holding(self, address: str) -> list[Machine | Host | Egress]:
+        key = ("address", address)
+        found = [item for item in self._find(key) if isinstance(item, Machine | Egress)]
+        return [*found, *self._hosts(key)]
+
+    def put(self, item: InventoryItem) -> None:
+        if old := self._by_uid.pop(item.uid, None):
+            self._index.remove(_keys(old), old.uid)
+            self._count(old, -1)
+        if item.deleted_at is None:
+            self._by_uid[item.uid] = item
+            self._index.add(_keys(item), item.uid)
+            self._count(item, 1)
+
+    def _count(self, item: InventoryItem, step: int) -> None:
+        if isinstance(item, Machine | Host):
+            self._machines_and_hosts += step
+        if isinstance(item, Machine) and item.provider is Provider.CLUSTER_API:
+            cluster = f"{item.namespace}/{item.cluster_name}"
+            self._cluster_api_names[cluster] += step
+            if not self._cluster_api_names[cluster]:
+                del self._cluster_api_names[cluster]
+
+    def _find(self, *keys: tuple[str, str]) -> list[InventoryItem]:
+        uids = dict.fromkeys(uid for key in keys for uid in self._index.get(key))
+        return [self._by_uid[uid] for uid in uids]
+
+    def _hosts(self, key: tuple[str, str]) -> list[Host]:
+        """Hosts found by their own fields or by their HardwareData's."""
+        keys = [("key", item.key) for item in self._find(key) if isinstance(item, HardwareData)]
+        return [self._inspected(i) for i in self._find(key, *keys) if isinstance(i, Host)]
+
+    def _inspected(self, host: Host) -> Host:
+        """HardwareData is replacing the host's own inspection results, so it wins."""
+        for data in self._find(("key", host.key)):
+            if isinstance(data, HardwareData) and data.addresses:
+                return replace(
+                    host, hostnames=data.hostnames, dns_names=data.dns_names, ips=data.ips
+                )
+        return host
+
+
+def node_names(item: InventoryItem) -> tuple[str, ...]:
+    """The nodes that an item speaks of directly."""
+    if isinstance(item, Egress):
+        return (*(node for node, _ in item.assigned), *([item.name] if item.networks else []))
+    if isinstance(item, Machine) and item.node_name:
+        return (*item.hostnames, item.node_name)
+    return item.hostnames
+
+
+def _keys(item: InventoryItem) -> list[tuple[str, str]]:
+    keys = [("key", item.key)]
+    keys += [("node", name) for name in node_names(item)]
+    keys += [("address", address) for address in item.addresses]
+    if isinstance(item, Machine) and item.host_key:
+        keys.append(("on-host", item.host_key))
+    if isinstance(item, Host) and item.consumer_key:
+        keys.append(("consumer", item.consumer_key))
+    return keys
+
+
+def _key(item: InventoryItem) -> str:
+    return item.key

@@ -1,0 +1,69 @@
+"""The cluster's Nodes, by name and by address."""
+
+from collections import deque
+from collections.abc import Iterator
+from datetime import datetime
+
+from msgspec.structs import replace
+
+from joinwatch.model.nodes import Node, NodeEvent
+from joinwatch.view.index import Index
+
+MAX_DEPARTED = 5000
+MAX_EVENTS = 2000
+_REMEMBERED_IDENTITY_CHANGES = 6
+
+
+class Nodes:
+    def __init__(self) -> None:
+        self._by_name: dict[str, Node] = {}
+        self._by_address: Index[str] = Index()
+        # The last deleted Node of each name, oldest deletion first.
+        self.departed: dict[str, Node] = {}
+        self.recent_events: deque[NodeEvent] = deque(maxlen=MAX_EVENTS)
+
+    def __iter__(self) -> Iterator[Node]:
+        return iter(self._by_name.values())
+
+    def __len__(self) -> int:
+        return len(self._by_name)
+
+    def get(self, name: str) -> Node | None:
+        return self._by_name.get(name)
+
+    def holding(self, address: str) -> list[str]:
+        """Names of the Nodes that report this address or are called by it."""
+        return self._by_address.get(address)
+
+    def put(self, node: Node) -> None:
+        if old := self._by_name.get(node.name):
+            self._by_address.remove((old.name, *old.addresses), old.name)
+        if node.deleted_at is None:
+            self._by_name[node.name] = node
+            self._by_address.add((node.name, *node.addresses), node.name)
+        else:
+            self._by_name.pop(node.name, None)
+            self.remember_departed(node)
+
+    def remember_departed(self, node: Node) -> None:
+        self.departed.pop(node.name, None)
+        self.departed[node.name] = node
+        if len(self.departed) > MAX_DEPARTED:
+            del self.departed[next(iter(self.departed))]
+
+
+def with_memory(old: Node | None, new: Node, at: datetime) -> Node:
+    """Carry over what we remember of a Node and its object does not say."""
+    first_ready_at = old.first_ready_at if old else None
+    if first_ready_at is None and new.is_ready:
+        first_ready_at = new.ready_since or at
+    changes = old.identity_changes if old else ()
+    if old and _changed_identity(old, new):
+        changes = (*changes, at)[-_REMEMBERED_IDENTITY_CHANGES:]
+    return replace(new, first_ready_at=first_ready_at, identity_changes=changes)
+
+
+def _changed_identity(old: Node, new: Node) -> bool:
+    if old.machine_id and new.machine_id and old.machine_id != new.machine_id:
+        return True
+    return bool(old.ips and new.ips and set(old.ips).isdisjoint(new.ips))

@@ -1,0 +1,147 @@
+"""The requests that exist in the cluster, grouped into a backlog."""
+
+from collections.abc import Iterator, Mapping
+from datetime import datetime
+
+from joinwatch.model.requests import Kind, Request
+from joinwatch.view.index import Index
+
+MAX_REQUESTS = 30_000
+
+GroupKey = tuple[str | None, Kind]
+Lineage = tuple[str, Kind, str]
+
+
+def lineage(request: Request) -> Lineage | None:
+    """Requests of one lineage come from one kubelet, which waits on the newest alone.
+
+    A malformed request, or one from somebody else, must not push an honest one aside.
+    """
+    if request.node is None or request.kind is Kind.OTHER or request.content.defect:
+        return None
+    any_token = request.requestor.startswith("system:bootstrap:")
+    return request.node, request.kind, "system:bootstrap:" if any_token else request.requestor
+
+
+class Group:
+    """The waiting requests of one node and kind."""
+
+    __slots__ = ("current", "kind", "node", "superseded")
+
+    def __init__(self, node: str | None, kind: Kind) -> None:
+        self.node = node
+        self.kind = kind
+        self.current: dict[str, Request] = {}
+        self.superseded: dict[str, Request] = {}
+
+    def __len__(self) -> int:
+        return len(self.current) + len(self.superseded)
+
+    def __iter__(self) -> Iterator[Request]:
+        yield from self.current.values()
+        yield from self.superseded.values()
+
+    @property
+    def newest(self) -> Request:
+        """The newest that a kubelet may be waiting on, else the newest of the leftovers."""
+        return max((self.current or self.superseded).values(), key=lambda request: request.order)
+
+    @property
+    def since(self) -> datetime:
+        return min(request.created_at for request in self)
+
+
+class Requests:
+    def __init__(self, limit: int = MAX_REQUESTS) -> None:
+        self.limit = limit
+        # How many exist in the cluster and are not held here.
+        self.left_out = 0
+        self._by_uid: dict[str, Request] = {}
+        self._groups: dict[GroupKey, Group] = {}
+        self._by_node: dict[str, dict[str, Request]] = {}
+        self._heads: dict[Lineage, Request] = {}
+        self._asking_for: Index[str] = Index()
+        # Those that nobody waits on, in the order in which they make room.
+        self._expendable: dict[str, None] = {}
+
+    def __iter__(self) -> Iterator[Request]:
+        return iter(self._by_uid.values())
+
+    def __len__(self) -> int:
+        return len(self._by_uid)
+
+    @property
+    def backlog(self) -> Mapping[GroupKey, Group]:
+        return self._groups
+
+    def get(self, uid: str) -> Request | None:
+        return self._by_uid.get(uid)
+
+    def of_node(self, node: str) -> list[Request]:
+        return list(self._by_node.get(node, {}).values())
+
+    def current_of_node(self, node: str) -> Iterator[Request]:
+        for kind in (Kind.CLIENT, Kind.SERVING):
+            if group := self._groups.get((node, kind)):
+                yield from group.current.values()
+
+    def current(self) -> Iterator[Request]:
+        """Every waiting request that is not superseded."""
+        for group in self._groups.values():
+            yield from group.current.values()
+
+    def asking_for(self, name: str) -> list[str]:
+        """UIDs of the current requests that ask for this name or address."""
+        return self._asking_for.get(name)
+
+    def head(self, request: Request) -> Request | None:
+        """The newest request of the same lineage."""
+        key = lineage(request)
+        return self._heads.get(key) if key else None
+
+    def first_to_go(self) -> Request:
+        return self._by_uid[next(iter(self._expendable or self._by_uid))]
+
+    def put(self, request: Request) -> None:
+        self.remove(request.uid)
+        if request.deleted_at is not None:
+            return
+        uid = request.uid
+        self._by_uid[uid] = request
+        if request.node is not None:
+            self._by_node.setdefault(request.node, {})[uid] = request
+        if not request.superseded and (key := lineage(request)):
+            self._heads[key] = request
+        if not _is_current(request) or lineage(request) is None:
+            self._expendable[uid] = None
+        if not request.waiting:
+            return
+        group = self._groups.get((request.node, request.kind))
+        if group is None:
+            group = self._groups[request.node, request.kind] = Group(request.node, request.kind)
+        (group.superseded if request.superseded else group.current)[uid] = request
+        if _is_current(request):
+            self._asking_for.add(request.content.names, uid)
+
+    def remove(self, uid: str) -> None:
+        request = self._by_uid.pop(uid, None)
+        if request is None:
+            return
+        self._expendable.pop(uid, None)
+        if request.node is not None:
+            del self._by_node[request.node][uid]
+            if not self._by_node[request.node]:
+                del self._by_node[request.node]
+        if (key := lineage(request)) and self._heads.get(key) is request:
+            del self._heads[key]
+        if _is_current(request):
+            self._asking_for.remove(request.content.names, uid)
+        if request.waiting:
+            group = self._groups[request.node, request.kind]
+            del (group.superseded if request.superseded else group.current)[uid]
+            if not group:
+                del self._groups[request.node, request.kind]
+
+
+def _is_current(request: Request) -> bool:
+    return request.waiting and not request.superseded
