@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from joinwatch.cli import policy, verify
+from joinwatch.cli import explain, policy, verify
 from joinwatch.model.errors import JoinwatchError
 from joinwatch.model.text import printable
 
@@ -17,6 +17,7 @@ app = typer.Typer(
 )
 app.add_typer(policy.app, name="policy")
 app.command()(verify.verify)
+app.command()(explain.explain)
 
 
 @app.callback()

@@ -1,0 +1,76 @@
+"""`joinwatch explain`: diagnose a log, with no cluster."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import nullcontext
+from itertools import groupby
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from joinwatch.model.errors import InvalidInputError
+from joinwatch.model.text import counted
+
+if TYPE_CHECKING:
+    from joinwatch.diagnosis.logs import Explanation, LogFinding
+
+_CHUNK = 1 << 18
+_NODES_SHOWN = 10
+
+
+def explain(
+    file: Annotated[
+        str, typer.Argument(metavar="FILE", help="A log file, or - for standard input.")
+    ],
+    as_json: Annotated[
+        bool, typer.Option("--json", envvar="JOINWATCH_JSON", help="Print JSON.")
+    ] = False,
+    openshift: Annotated[
+        bool, typer.Option("--openshift", envvar="JOINWATCH_OPENSHIFT", help="Suggest oc commands.")
+    ] = False,
+) -> None:
+    """Say why a node is not joining, from a kubelet's, kubeadm's or approver's log."""
+    import msgspec
+
+    from joinwatch.diagnosis.logs import LogExplainer
+
+    explainer = LogExplainer(openshift=openshift)
+    source = "standard input" if file == "-" else file
+    try:
+        with nullcontext(sys.stdin.buffer) if file == "-" else Path(file).open("rb") as log:
+            while chunk := log.read(_CHUNK):
+                explainer.feed(chunk)
+        explanation = explainer.finish()
+    except OSError as error:
+        raise InvalidInputError(f"cannot read {source}: {error.strerror}") from error
+    except InvalidInputError as error:
+        raise InvalidInputError(f"cannot read {source}: {error}") from error
+    if as_json:
+        typer.echo(msgspec.json.format(msgspec.json.encode(explanation)))
+    else:
+        text = "\n".join(_report(explanation))
+        typer.echo(text.encode(sys.stdout.encoding or "utf-8", "backslashreplace"))
+
+
+def _report(explanation: "Explanation") -> Iterator[str]:
+    groups = groupby(explanation.items, key=lambda item: (item.cause, item.recovered))
+    for number, (_, group) in enumerate(groups, 1):
+        yield from _cause(number, list(group))
+        yield ""
+    yield explanation.message
+
+
+def _cause(number: int, items: "list[LogFinding]") -> Iterator[str]:
+    first = items[0]
+    yield f"{number}. {first.title} ({first.cause})"
+    for item in items[:_NODES_SHOWN]:
+        about = [item.node or "No node named", item.request, counted(item.count, "time")]
+        if item.caused_by:
+            about.append(f"a symptom of {item.caused_by}")
+        yield f"   {', '.join(filter(None, about))}: {item.summary}"
+    if len(items) > _NODES_SHOWN:
+        yield f"   And {len(items) - _NODES_SHOWN:,} more; --json lists them."
+    yield f"   Example: {first.example}"
+    yield f"   Next: {first.next_step}"
+    yield f"     {first.command}"

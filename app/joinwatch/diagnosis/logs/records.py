@@ -1,0 +1,62 @@
+"""Gather the lines that belong to one log record."""
+
+import re
+from dataclasses import dataclass
+
+from joinwatch.diagnosis.logs.lines import MAX_LINE
+from joinwatch.diagnosis.logs.wrapping import Line
+
+_MAX_LINES = 64
+_HEADER = re.compile(r'[IWEF]\d{4} \d\d:|time="|[A-Z]{4}\[|\[?\d{4}[-/]\d\d[-/]\d\d[T ]|\{"')
+
+
+@dataclass(slots=True)
+class Record:
+    lines: list[Line]
+    size: int
+    guessed: bool = False
+    """Nothing but a missing header ties the lines together, so they may be unrelated."""
+
+
+class RecordReader:
+    def __init__(self) -> None:
+        self._open: Record | None = None
+
+    def add(self, line: Line) -> Record | None:
+        """Take a line, and return the record before it if that is now complete."""
+        record = self._open
+        if record and _extend(record, line):
+            return None
+        self._open = Record([line], len(line.message))
+        return record
+
+    def flush(self) -> Record | None:
+        record, self._open = self._open, None
+        return record
+
+
+def _extend(record: Record, line: Line) -> bool:
+    first, last = record.lines[0], record.lines[-1]
+    if record.size + len(line.message) > MAX_LINE or len(record.lines) >= _MAX_LINES:
+        return False
+    if line.wrapped and (line.host, line.program) != (first.host, first.program):
+        return False
+    if not last.partial:
+        content = line.message.lstrip()
+        if _HEADER.match(content):
+            return False
+        indent = len(line.message) - len(content)
+        indented = indent and indent > len(first.message) - len(first.message.lstrip())
+        if not indented and content != "}":
+            # In a log whose records have headers, a bare line is the rest of a folded one.
+            if line.wrapped or not (first.wrapped or _HEADER.match(first.message)):
+                return False
+            record.guessed = record.guessed or not _inside_quotes(record)
+    record.lines.append(line)
+    record.size += len(line.message)
+    return True
+
+
+def _inside_quotes(record: Record) -> bool:
+    text = "".join(line.message for line in record.lines)
+    return (text.count('"') - text.count('\\"')) % 2 == 1

@@ -1,0 +1,80 @@
+"""Put the tally into words, most decisive first."""
+
+import re
+import shlex
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from datetime import datetime
+
+from joinwatch.diagnosis.logs.advice import ADVICE
+from joinwatch.diagnosis.logs.explanation import LogFinding
+from joinwatch.diagnosis.logs.matching import EXAMPLE_LENGTH
+from joinwatch.diagnosis.logs.tally import Entry
+from joinwatch.model.causes import CAUSES, Cause
+from joinwatch.model.text import duration, printable
+
+Entries = Mapping[tuple[Cause, str | None], Entry]
+
+
+def findings(entries: Entries, *, openshift: bool) -> tuple[LogFinding, ...]:
+    found = (_finding(cause, node, entries, openshift) for cause, node in entries)
+    return tuple(
+        sorted(found, key=lambda f: (f.recovered, CAUSES[f.cause].rank, -f.count, f.node or ""))
+    )
+
+
+def _finding(cause: Cause, node: str | None, entries: Entries, openshift: bool) -> LogFinding:
+    entry, advice = entries[cause, node], ADVICE[cause]
+    facts = _facts(entry.hit.facts, node)
+    sentences = list(_filled(re.split(r"(?<=\.) ", entry.hit.rule.summary), facts))
+    if entry.recovered:
+        sentences.append("Later in the log, the node joins.")
+    quoted = {key: shlex.quote(value) for key, value in facts.items() if value[:1] != "-"}
+    quoted["kubectl"] = "oc" if openshift else "kubectl"
+    return LogFinding(
+        cause=cause,
+        title=CAUSES[cause].title,
+        node=node,
+        count=entry.count,
+        summary=printable(" ".join(sentences) or f"{CAUSES[cause].title}."),
+        next_step=advice.next_step,
+        command=next(_filled(advice.commands, quoted)),
+        example=printable(entry.hit.example, EXAMPLE_LENGTH),
+        request=facts.get("request"),
+        caused_by=_root(cause, node, entries),
+        recovered=entry.recovered,
+    )
+
+
+def _facts(captured: Mapping[str, str], node: str | None) -> dict[str, str]:
+    facts = {key: value.replace('"', "").strip(" .,") for key, value in captured.items()}
+    facts.pop("node", None)
+    facts["who"] = node or "the node"
+    if node:
+        facts["node"] = node
+    if "endpoint" in facts:
+        facts["url"] = f"https://{facts['endpoint']}/readyz"
+    if "labels" in facts:
+        facts["label"] = facts["labels"].partition(" ")[0].rstrip(",") + "="
+    with suppress(KeyError, ValueError):
+        skew = datetime.fromisoformat(facts["start"]) - datetime.fromisoformat(facts["clock"])
+        seconds = skew.total_seconds()
+        facts["skew"] = duration(seconds) + (f" ({seconds:.0f} s)" if seconds >= 120 else "")
+    return facts
+
+
+def _filled(templates: Iterable[str], facts: Mapping[str, str]) -> Iterator[str]:
+    for template in templates:
+        with suppress(KeyError):
+            yield template.format_map(facts)
+
+
+def _root(cause: Cause, node: str | None, entries: Entries) -> Cause | None:
+    """The most decisive open cause behind this one, on the same node or on no named node."""
+    roots = [
+        root
+        for root in ADVICE[cause].roots
+        for owner in (node, None)
+        if (entry := entries.get((root, owner))) and not entry.recovered
+    ]
+    return min(roots, key=lambda root: CAUSES[root].rank, default=None)

@@ -1,0 +1,105 @@
+"""Take off what journald, container runtimes, terminals and quoting put around a message."""
+
+import re
+from typing import Any
+
+import msgspec
+
+from joinwatch.model.value import Value
+
+NAME = r"[A-Za-z0-9](?:[\w.-]{0,251}[A-Za-z0-9])?"
+
+_COLOUR = re.compile(r"(?:\x1b|#033|\^\[)\[[0-9;?]{0,40}[A-Za-z]")
+# The date is skipped unread, so its language does not matter. Only a process id or a known
+# program tells "host program:" from the first two words of a message.
+_SYSLOG = re.compile(
+    r'[^"{]{0,100}?\d(?:\d:\d\d:\d\d|\.\d{6})[^\s"]{0,16}(?: [A-Z]{2,5}| [+-]\d{2,4})??'
+    rf"(?: (?P<host>{NAME}))? (?P<program>[\w./@-]{{1,64}}(?=\[\d{{1,10}}\]: )"
+    r"|[\w.-]{0,32}(?:kubelet|kubelite|kubeadm|hyperkube|kubenswrapper|k3s|rke2|-node)[\w.-]{0,16})"
+    r"(?:\[\d{1,10}\])?: "
+)
+_PREFIX = re.compile(
+    r"\s{0,16}(?:\d{4}-\d\d-\d\dT[\d:.+Z-]{8,32} (?:std(?:out|err) (?P<tag>[FP]) )?"  # CRI
+    r"|\[pod/[^\]\s]{1,320}\] "  # kubectl logs --prefix
+    r"|[\d.]{7,15}: |[\w.:-]{1,253}: (?=\{))"  # talosctl
+)
+_NO_HOST = frozenset({"UTC", "localhost", "localhost.localdomain"})
+# Every part after the first backslash is optional, so a run of them is read once.
+_ESCAPE = re.compile(
+    r"""\\(?:\\|x5[cC]|u005[cC])*+(?:x([0-9a-fA-F]{2})|u([0-9a-fA-F]{4})|([nrt"'/]))?"""
+)
+_SPELLINGS = {
+    "&quot;": '"',
+    "&#34;": '"',
+    "&#39;": "'",
+    "\u201c": '"',
+    "\u201d": '"',
+    "#011": " ",
+    "#012": " ",
+}
+
+
+class Line(Value, frozen=True):
+    message: str
+    host: str | None = None
+    program: str = ""
+    wrapped: bool = False
+    partial: bool = False
+    """A container runtime split the line here."""
+
+
+class _Envelope(msgspec.Struct):
+    """A line of `journalctl -o json` or of Docker's json-file driver."""
+
+    journal: str | list[int] | None = msgspec.field(name="MESSAGE", default=None)
+    docker: str | None = msgspec.field(name="log", default=None)
+    host: Any = msgspec.field(name="_HOSTNAME", default=None)
+    program: Any = msgspec.field(name="SYSLOG_IDENTIFIER", default="")
+
+
+_decode_envelope = msgspec.json.Decoder(_Envelope).decode
+
+
+def unwrap(text: str) -> Line:
+    host, program, wrapped, partial = None, "", False, False
+    if "{" in text[:16] and (envelope := _open_envelope(text)):
+        text, host, program = envelope
+        wrapped = True
+    text = _COLOUR.sub("", text) if "\x1b" in text or "#033" in text or "^[" in text else text
+    if ": " in text and (syslog := _SYSLOG.match(text)):
+        host, program, wrapped = syslog["host"], syslog["program"], True
+        text = text[syslog.end() :]
+    if prefix := _PREFIX.match(text):
+        text, wrapped, partial = text[prefix.end() :], True, prefix["tag"] == "P"
+    return Line(text, None if host in _NO_HOST else host, program, wrapped, partial)
+
+
+def _open_envelope(text: str) -> tuple[str, str | None, str] | None:
+    try:
+        envelope = _decode_envelope(text)
+        message = envelope.journal or envelope.docker
+        if isinstance(message, list):  # journald writes a message with colour codes as numbers
+            message = bytes(message).decode(errors="replace")
+    except (ValueError, RecursionError):
+        return None
+    if message is None:
+        return None
+    named = isinstance(envelope.host, str) and re.fullmatch(NAME, envelope.host)
+    return message.rstrip("\r\n"), envelope.host if named else None, str(envelope.program)
+
+
+def unescape(text: str) -> str:
+    """The message on one line, with its quotes plain however deeply they were nested."""
+    if "\\" in text or "\x1b" in text:
+        text = _COLOUR.sub("", _ESCAPE.sub(_unescaped, text))
+    for spelling, char in _SPELLINGS.items():
+        text = text.replace(spelling, char)
+    return " ".join(text.split())
+
+
+def _unescaped(escape: re.Match[str]) -> str:
+    if code := escape[1] or escape[2]:
+        return chr(int(code, 16))
+    if char := escape[3]:
+        return " " if char in "nrt" else char
+    return "\\"
