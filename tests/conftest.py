@@ -6,6 +6,8 @@ from hypothesis import HealthCheck, settings
 pytest_plugins = [
     "tests.fixtures.cluster",
     "tests.fixtures.databases",
+    "tests.fixtures.fault_proxy",
+    "tests.fixtures.own_network",
 ]
 
 settings.register_profile(

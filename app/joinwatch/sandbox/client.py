@@ -3,7 +3,7 @@
 import asyncio
 import json
 import ssl
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping
 from typing import Self, TypeVar
 
 import aiohttp
@@ -95,7 +95,7 @@ class Client:
     async def delete(self, resource: Resource, name: str, namespace: str | None = None) -> None:
         await self.call("DELETE", resource.path(name, namespace))
 
-    async def follow(self, resource: Resource, name: str) -> AsyncIterator[Object]:
+    async def follow(self, resource: Resource, name: str) -> AsyncGenerator[Object, None]:
         """An object as it is, then at each change, until it is deleted."""
         selector = {"fieldSelector": f"metadata.name={name}"}
         while True:

@@ -154,6 +154,10 @@ class ControlPlane:
         """A new client context that trusts this sandbox alone."""
         return ssl.create_default_context(cadata=self.authority.pem.decode())
 
+    def serving_files(self) -> tuple[Path, Path]:
+        """A certificate and key for any server on loopback, which the sandbox's clients trust."""
+        return self.workspace.folder / "apiserver.crt", self.workspace.folder / "apiserver.key"
+
     def kubectl_environment(self) -> dict[str, str]:
         """Variables under which a shell's `kubectl` is the sandbox's, as its administrator."""
         base = self.workspace.environment()

@@ -87,6 +87,13 @@ class Authority:
         )
         return certificate, key_pem(key)
 
+    def issue_node_client(self, node: str) -> tuple[bytes, bytes]:
+        """A kubelet's client certificate and its key, with no request to show for it."""
+        key = new_key()
+        template = self._template(_subject(NODE_USER_PREFIX + node, [NODES_GROUP]), key)
+        usage = x509.ExtendedKeyUsage([ExtendedKeyUsageOID.CLIENT_AUTH])
+        return self._sign(template.add_extension(usage, critical=False)), key_pem(key)
+
     def _template(self, subject: x509.Name, key: Key) -> x509.CertificateBuilder:
         issuer_id = x509.AuthorityKeyIdentifier.from_issuer_public_key(self.key.public_key())
         return (
