@@ -108,6 +108,11 @@ def _syntax_error(error: yaml.MarkedYAMLError, lines: list[str]) -> PolicyError:
     line = lines[index]
     if "\t" in line[: len(line) - len(line.lstrip())]:
         return PolicyError(index + 1, "a tab indents this line; YAML takes spaces only")
+    for number, text in enumerate(lines[: index + 1], 1):
+        if text.lstrip().startswith("```"):
+            return PolicyError(number, "this is a Markdown code fence; remove it")
+        if text.lstrip().startswith(("//", "/*")):
+            return PolicyError(number, "a comment starts with #, in JSON too")
     cause = f"not valid YAML: {error.problem}"
     if error.context and error.context_mark:
         cause += f" ({error.context} on line {error.context_mark.line + 1})"

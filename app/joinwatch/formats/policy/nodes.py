@@ -111,6 +111,7 @@ def boolean(text: str) -> bool:
 
 
 def positive_number(text: str) -> int:
+    text = text.removesuffix(".0")
     if not re.fullmatch(r"[0-9]{1,9}", text) or int(text) == 0:
         raise ValueError("is not a whole number from 1 to 999999999, in digits alone")
     return int(text)
