@@ -28,6 +28,12 @@ def test_another_nodes_trouble_is_no_root_cause():
     ]
 
 
+def test_only_a_cluster_wide_cause_explains_a_node_that_it_does_not_name():
+    other = ANONYMOUS.replace("w-1", "w-2")
+    assert items(ANONYMOUS, other, FIRES["ca-mismatch"][0][0])[-1].caused_by is None
+    assert items(ANONYMOUS, other, "No target machine")[-1].caused_by == "machine-link-missing"
+
+
 def test_the_newest_request_is_named():
     (item,) = items(NO_MACHINE, NO_MACHINE.replace("aaaaa", "bbbbb"))
     assert item.request == "csr-bbbbb"

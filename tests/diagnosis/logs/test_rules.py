@@ -3,7 +3,10 @@ import re
 import pytest
 
 from joinwatch.diagnosis.logs.advice import ADVICE
+from joinwatch.diagnosis.logs.matching import hits_in
+from joinwatch.diagnosis.logs.records import Record
 from joinwatch.diagnosis.logs.rules import RULES
+from joinwatch.diagnosis.logs.wrapping import unwrap
 from joinwatch.model.causes import CAUSES, CauseSource
 
 from .messages import FIRES, MISMATCH, QUIET, SAMPLES, found, items
@@ -14,9 +17,20 @@ def test_every_log_cause_has_rules_advice_and_both_kinds_of_test():
     assert causes == {rule.cause for rule in RULES} == set(ADVICE) == set(FIRES) == set(QUIET)
 
 
+def test_every_rule_decides_some_message():
+    messages = [sample["line"] for sample in SAMPLES]
+    messages += [message for cases in FIRES.values() for message, _ in cases]
+    hits = [hit for message in messages for hit in hits_in(Record([unwrap(message)], 0))]
+    assert {hit.rule for hit in hits} == set(RULES)
+
+
 def test_a_root_cause_ranks_above_its_symptoms():
     for cause, advice in ADVICE.items():
         assert all(CAUSES[root].rank < CAUSES[cause].rank for root in advice.roots)
+
+
+def test_every_prefilter_word_is_one_lower_case_word():
+    assert all(re.fullmatch("[a-z]+", rule.word) for rule in RULES)
 
 
 def test_every_quantifier_in_a_rule_is_bounded():

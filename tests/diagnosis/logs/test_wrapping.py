@@ -27,6 +27,7 @@ WITH_HOST = {
     "journald": lambda line: JOURNAL + line,
     "journald in Chinese": lambda line: f"3月 14 09:02:41 box kubelet[1]: {line}",
     "journald in French": lambda line: f"févr. 14 09:02:41 box k3s[1]: {line}",
+    "journald from a web page": lambda line: f"Mar\xa014\xa009:02:41\xa0box\xa0k3s[1]: {line}",
     "short-iso": lambda line: f"2024-03-14T09:02:41+0100 box rke2[1]: {line}",
     "short-full": lambda line: f"Thu 2024-03-14 09:02:41 CET box kubelet[1]: {line}",
     "short-monotonic": lambda line: f"[   12.345678] box kubelet[1]: {line}",

@@ -38,6 +38,7 @@ class LineReader:
             decoder = codecs.getincrementaldecoder(_encoding(data[:_SNIFFED]))("replace")
             self._decoder = io.IncrementalNewlineDecoder(decoder, translate=True)
         text = self._decoder.decode(data, final).replace("\0", "").replace("\ufeff", "")
+        text = text.replace("\xa0", " ")  # from a log copied out of a web page
         lines = (self._unfinished + text).split("\n")
         self._unfinished = lines.pop()[: MAX_LINE + 1]
         if final and self._unfinished:

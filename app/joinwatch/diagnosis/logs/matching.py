@@ -1,6 +1,7 @@
 """Find what a record says: which rule applies, to which node and which request."""
 
 import re
+from functools import lru_cache
 
 from joinwatch.diagnosis.logs.records import Record
 from joinwatch.diagnosis.logs.redaction import redact
@@ -10,7 +11,8 @@ from joinwatch.diagnosis.logs.wrapping import NAME, Line, unescape, unwrap
 from joinwatch.model.value import Value
 
 EXAMPLE_LENGTH = 600
-_WORDS = tuple(dict.fromkeys(rule.word for rule in RULES))
+_WORDS = frozenset(rule.word.encode() for rule in RULES)
+_LOWER_LETTERS = bytes(byte | 32 if bytes([byte]).isalpha() else 32 for byte in range(256))
 _NODE_NAMES = tuple(
     re.compile(pattern)
     for pattern in (
@@ -56,18 +58,21 @@ def _joined(first: Line, message: str) -> Line:
 
 
 def _match(line: Line) -> Hit | None:
-    lowered = line.message.lower()
-    words = {word for word in _WORDS if word in lowered}
-    if not words:
-        return None
     text = unescape(line.message)
-    for rule in RULES:
-        if rule.word in words and (found := rule.facts(text)):
+    # Splitting once is several times faster than searching for each word.
+    words = _WORDS.intersection(text.encode(errors="replace").translate(_LOWER_LETTERS).split())
+    for rule in _rules_for(words):
+        if found := rule.facts(text):
             # Facts are read again from the redacted text, so that none can hold a secret.
             if (safe := redact(text)) != text:
                 found = rule.facts(safe) or (0, {})
             return _hit(rule, safe, *found, line.host)
     return None
+
+
+@lru_cache(maxsize=1024)
+def _rules_for(words: frozenset[bytes]) -> tuple[Rule, ...]:
+    return tuple(rule for rule in RULES if rule.word.encode() in words)
 
 
 def _hit(rule: Rule, text: str, start: int, facts: dict[str, str], host: str | None) -> Hit:

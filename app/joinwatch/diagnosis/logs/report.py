@@ -70,11 +70,12 @@ def _filled(templates: Iterable[str], facts: Mapping[str, str]) -> Iterator[str]
 
 
 def _root(cause: Cause, node: str | None, entries: Entries) -> Cause | None:
-    """The most decisive open cause behind this one, on the same node or on no named node."""
+    """The most decisive open cause behind this one, on the same node or in the whole cluster."""
     roots = [
         root
         for root in ADVICE[cause].roots
         for owner in (node, None)
         if (entry := entries.get((root, owner))) and not entry.recovered
+        if owner == node or not entry.hit.rule.about_host
     ]
     return min(roots, key=lambda root: CAUSES[root].rank, default=None)

@@ -92,8 +92,9 @@ def unescape(text: str) -> str:
     """The message on one line, with its quotes plain however deeply they were nested."""
     if "\\" in text or "\x1b" in text:
         text = _COLOUR.sub("", _ESCAPE.sub(_unescaped, text))
-    for spelling, char in _SPELLINGS.items():
-        text = text.replace(spelling, char)
+    if "&" in text or "#" in text or not text.isascii():
+        for spelling, char in _SPELLINGS.items():
+            text = text.replace(spelling, char)
     return " ".join(text.split())
 
 

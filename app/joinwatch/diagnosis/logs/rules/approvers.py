@@ -76,7 +76,7 @@ RULES = (
     ),
     _approver(
         Cause.APPROVER_RULE_MISMATCH,
-        "provider-specific",
+        "provider",
         (rf"did not pass the provider-specific tests(?:\. Reason: ?{REASON})?",),
         _DENIED,
     ),
@@ -124,7 +124,7 @@ RULES = (
     ),
     _approver(
         Cause.APPROVER_UNAVAILABLE,
-        "certificatesigningrequest",
+        "serviceaccount",
         (
             rf"User {Q}(?P<user>system:serviceaccount:[\w:.-]{{1,320}}){Q} cannot "
             rf"(?P<verb>list|watch|update|patch) (?:resource )?{Q}certificatesigningrequests",
@@ -155,7 +155,7 @@ RULES = (
     ),
     _approver(
         Cause.APPROVER_UNAVAILABLE,
-        "certificate_signing_request",
+        "traceback",
         (r"Traceback \(most recent call last\)", r"certificate_signing_request"),
         "An approver raised an exception while it handled a request. Its pod may still be Running.",
     ),

@@ -118,7 +118,7 @@ RULES = (
     ),
     Rule(
         Cause.SERVING_CERT_MISSING,
-        "tls:",
+        "tls",
         (r"remote error: tls: internal error", _KUBELET_PORT),
         "A kubelet ends the TLS handshake, as it does while it has no serving certificate.",
         unless="webhook",
@@ -126,7 +126,7 @@ RULES = (
     ),
     Rule(
         Cause.SERVING_CERT_MISSING,
-        "x509",
+        "certificate",
         (r"doesn't contain any IP SANs|certificate signed by unknown authority", r":10250\b"),
         "A kubelet serves a certificate that the cluster did not sign, likely its self-signed one.",
         unless="webhook",

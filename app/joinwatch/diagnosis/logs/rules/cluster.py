@@ -41,7 +41,7 @@ CONTROLLERS = (
     ),
     Rule(
         Cause.CONTROLLER_MANAGER_DOWN,
-        "kube-controller-manager",
+        "manager",
         (
             r"CrashLoopBackOff|[Bb]ack-off.{0,20} restarting failed",
             r"(?<![\w-])kube-controller-manager(?!-operator)",
@@ -51,7 +51,7 @@ CONTROLLERS = (
     ),
     Rule(
         Cause.CONTROLLER_MANAGER_DOWN,
-        "kube-controller-manager",
+        "manager",
         (r"[Ff]ailed to renew lease", r"kube-system/kube-controller-manager\b"),
         _LEASE_LOST,
         about_host=False,
@@ -65,7 +65,7 @@ CONTROLLERS = (
     ),
     Rule(
         Cause.CONTROLLER_MANAGER_DOWN,
-        "controller-manager",
+        "manager",
         (
             rf"kube-controller-manager{Q} (?:is not healthy|check failed|exited)"
             r"|^controller-manager Unhealthy",

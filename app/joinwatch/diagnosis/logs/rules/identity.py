@@ -11,7 +11,7 @@ _PASSWORD = "The server holds another node password for {who}: the name was used
 RULES = (
     Rule(
         Cause.REQUESTER_IDENTITY_WRONG,
-        "system:node:",
+        "user",
         (r"""[Uu]ser ["']{1,2}(?P<user>system:node:(?:\{\{\w{1,40}\}\})?)["']""",),
         "The kubelet of {who} signs in as {user}, which holds no node name.",
     ),
@@ -23,7 +23,7 @@ RULES = (
     ),
     Rule(
         Cause.REQUESTER_IDENTITY_WRONG,
-        "cn=system:node:",
+        "cn",
         (rf"can only create a node CSR with CN=(?P<user>system:node:{NAME})",),
         "The kubelet signs in as {user}, but asks for a certificate in another node's name.",
     ),
@@ -53,7 +53,7 @@ RULES = (
         "requesting",
         (
             r"with the same name as the requesting node",
-            rf"{NODE} is forbidden: User {Q}system:node:{_CREDENTIAL}",
+            rf"(?<![\w.-]){NODE} is forbidden: User {Q}system:node:{_CREDENTIAL}",
         ),
         _TWO_NAMES,
     ),

@@ -9,6 +9,8 @@ _ACTION = rf"cannot (?P<verb>[a-z]{{3,6}}) (?:resource )?{Q}(?P<resource>[a-z]{{
 _NOT_ALLOWED = "{user} may not {verb} {resource}, which joining needs."
 _BAD_LABELS = "The kubelet of {who} asks for labels that a node may not give itself: {labels}."
 _REJECTED = "The API server answers {who} with 401 Unauthorized."
+_K3S = r"/v1-(?:k3s|rke2)/|to retrieve agent config"
+_K3S_REFUSES = "The k3s or RKE2 server refuses the token of {who}."
 
 RULES = (
     Rule(
@@ -35,7 +37,7 @@ RULES = (
     ),
     Rule(
         Cause.BOOTSTRAP_TOKEN_INVALID,
-        "bootstrap-token-",
+        "bootstrap",
         (
             rf"[Ss]ecret (?:of name |kube-system/)?bootstrap-token-{_TOKEN_ID}",
             r"No secret of name|[Ee]xpired|has invalid token",
@@ -45,7 +47,7 @@ RULES = (
     ),
     Rule(
         Cause.BOOTSTRAP_RBAC_MISSING,
-        "bootstrap",
+        "cannot",
         (
             rf"User {Q}(?P<user>system:bootstrap:\w{{1,20}}|kubelet-bootstrap"
             rf"|system:serviceaccount:[\w-]{{1,63}}:node-bootstrapper){Q} {_ACTION}",
@@ -54,7 +56,7 @@ RULES = (
     ),
     Rule(
         Cause.BOOTSTRAP_RBAC_MISSING,
-        "cluster-info",
+        "anonymous",
         (rf"cluster-info{Q} is forbidden: User {Q}(?P<user>system:anonymous){Q} {_ACTION}",),
         "Anonymous callers may not read cluster-info, which token discovery needs.",
     ),
@@ -83,7 +85,7 @@ RULES = (
     ),
     Rule(
         Cause.CLIENT_CERT_MISSING,
-        "system:anonymous",
+        "anonymous",
         (rf"User {Q}system:anonymous{Q} cannot (?!get path)",),
         "The kubelet of {who} calls as system:anonymous, because it has no client certificate.",
     ),
@@ -105,10 +107,6 @@ RULES = (
         _REJECTED,
         unless=r"memcache\.go|You must be logged in",
     ),
-    Rule(
-        Cause.CREDENTIALS_REJECTED,
-        "authorized",
-        (r"401 Unauthorized|: not authorized", r"/v1-(?:k3s|rke2)/|to retrieve agent config"),
-        "The k3s or RKE2 server refuses the token of {who}.",
-    ),
+    Rule(Cause.CREDENTIALS_REJECTED, "unauthorized", ("401 Unauthorized", _K3S), _K3S_REFUSES),
+    Rule(Cause.CREDENTIALS_REJECTED, "authorized", (": not authorized", _K3S), _K3S_REFUSES),
 )

@@ -25,7 +25,7 @@ def _compiled(pattern: str) -> re.Pattern[str]:
 class Rule(Value, frozen=True):
     cause: Cause
     word: str
-    """Lower case and without spaces. The patterns run only on messages that hold it."""
+    """The patterns run only on messages that hold this whole word, in any case."""
     patterns: tuple[str, ...]
     """All must be found. Their named groups are the facts. Every quantifier is bounded."""
     summary: str
