@@ -51,8 +51,9 @@ def link(node: str, evidence: Evidence) -> Link:
     own_hosts = [host for host in hosts if _speaks_for(host, node, named, evidence)]
     if len(own_hosts) > 1:
         conflicts.append(f"{' and '.join(host.label for host in own_hosts)} have the same name")
-    trusted = () if conflicts else (*named, *own_hosts)
-    return Link(trusted, tuple(doubtful), tuple(conflicts))
+    if conflicts:
+        return Link((), tuple(doubtful), tuple(conflicts))
+    return Link((*named, *own_hosts), tuple(doubtful))
 
 
 def _is_on(machine: Machine, host: Host) -> bool:
@@ -64,4 +65,5 @@ def _speaks_for(host: Host, node: str, named: list[Machine], evidence: Evidence)
     users = [machine for machine in evidence.machines if _is_on(machine, host)]
     if users:
         return any(machine in named for machine in users)
-    return node in host.hostnames
+    # Under Cluster API a host may serve any cluster; its Machine says which.
+    return node in host.hostnames and host.consumer_kind != "Metal3Machine"

@@ -68,6 +68,13 @@ class NameFinding(Value, frozen=True, omit_defaults=False):
     sources: tuple[str, ...] = ()
 
 
+class AuditSummary(Value, frozen=True):
+    verdict: Verdict
+    purpose: Purpose
+    headline: str
+    digest: str
+
+
 class Audit(Value, frozen=True, omit_defaults=False):
     verdict: Verdict
     purpose: Purpose
@@ -77,3 +84,7 @@ class Audit(Value, frozen=True, omit_defaults=False):
     names: tuple[NameFinding, ...]
     # Changes whenever anything above, the request or its Node's identity does.
     digest: str
+
+    @property
+    def summary(self) -> AuditSummary:
+        return AuditSummary(self.verdict, self.purpose, self.headline, self.digest)

@@ -11,3 +11,11 @@ class InvalidInputError(JoinwatchError):
 
 class UnavailableError(JoinwatchError):
     """The cluster or the store cannot be used right now."""
+
+
+class ForbiddenError(JoinwatchError):
+    """The caller is known, and may not do this."""
+
+
+class NotFoundError(JoinwatchError):
+    """There is no such cluster, request, node or entry."""

@@ -31,6 +31,10 @@ class Item(Value, frozen=True, kw_only=True, tag=True):
         return f"{self.namespace}/{self.name}" if self.namespace else self.name
 
     @property
+    def label(self) -> str:
+        return f"{type(self).__name__} {self.key}"
+
+    @property
     def addresses(self) -> tuple[str, ...]:
         return self.dns_names + self.ips
 
@@ -50,10 +54,6 @@ class Machine(Item, frozen=True, kw_only=True):
     phase_since: datetime | None = None
 
     @property
-    def label(self) -> str:
-        return f"Machine {self.key}"
-
-    @property
     def retired(self) -> bool:
         return self.deleting or self.phase in ("Deleting", "Deleted", "Failed")
 
@@ -64,6 +64,7 @@ class Host(Item, frozen=True, kw_only=True):
     state: str = ""
     # "namespace/name" of the Machine (or Metal3Machine) that uses it.
     consumer_key: str = ""
+    consumer_kind: str = ""
     error: str = ""
     provisioned_at: datetime | None = None
 

@@ -1,23 +1,28 @@
 """What the operator declares about a cluster's nodes."""
 
 import re
-from functools import lru_cache
 from ipaddress import IPv4Network, IPv6Network, ip_address
 
 from joinwatch.model.requests import Kind
 from joinwatch.model.value import Value
 
 
-@lru_cache(maxsize=4096)
-def _compiled(pattern: str) -> re.Pattern[str]:
-    wildcards = {"**": ".*", "*": "[^.]*"}
-    parts = re.split(r"(\*\*|\*)", pattern)
-    return re.compile("".join(wildcards.get(part) or re.escape(part) for part in parts))
-
-
 def matches(pattern: str, name: str) -> bool:
     """`*` stays inside one DNS label, `**` matches anything, and the whole name must match."""
-    return _compiled(pattern).fullmatch(name) is not None
+    # Every position that the pattern so far can reach. A regular expression could backtrack.
+    reached = {0}
+    for part in filter(None, re.split(r"(\*\*|\*)", pattern)):
+        if part == "**":
+            reached = set(range(min(reached), len(name) + 1))
+        elif part == "*":
+            for position in range(min(reached), len(name)):
+                if position in reached and name[position] != ".":
+                    reached.add(position + 1)
+        else:
+            reached = {at + len(part) for at in reached if name.startswith(part, at)}
+        if not reached:
+            return False
+    return len(name) in reached
 
 
 class PolicyHost(Value, frozen=True):

@@ -157,3 +157,7 @@ class Approver(Value, frozen=True):
     decision: Decision
     request_name: str
     node: str | None = None
+
+    @property
+    def key(self) -> str:
+        return f"{self.kind}/{'bootstrap' if self.bootstrap else 'node'}/{self.program}"

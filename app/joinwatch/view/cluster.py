@@ -12,6 +12,7 @@ from joinwatch.model.requests import Approver, Kind, NodeCertificate, Request
 from joinwatch.model.sources import (
     NODES,
     ApiService,
+    ClusterIdentity,
     ClusterState,
     ControllerLease,
     ControllerPod,
@@ -38,6 +39,12 @@ class LeftOut(Value, frozen=True):
     request: Request
 
 
+class Dropped(Value, frozen=True):
+    """Something remembered that no longer holds, as its Node or its cluster is gone."""
+
+    value: NodeCertificate | Approver
+
+
 class ClusterView:
     def __init__(self, name: str, policy: Policy | None = None) -> None:
         self.name = name
@@ -47,8 +54,9 @@ class ClusterView:
         self.requests = Requests()
         self.inventory = Inventory()
         self.certificates: dict[tuple[str, Kind], NodeCertificate] = {}
-        self.approvers: dict[tuple[Kind, bool, str], Approver] = {}
+        self.approvers: dict[str, Approver] = {}
         self.sources: dict[str, Source] = {}
+        self.identity: ClusterIdentity | None = None
         self.api_service: ApiService | None = None
         self.controller_lease: ControllerLease | None = None
         self.controller_pods: dict[str, ControllerPod] = {}
@@ -127,7 +135,10 @@ class ClusterView:
         self.nodes.put(node)
         self._changed(old, node)
         for kind in (Kind.CLIENT, Kind.SERVING):
-            if held := self.certificates.get((node.name, kind)):
+            held = self.certificates.get((node.name, kind))
+            if held and node.deleted_at and held.node_uid == node.uid:
+                self.drop_certificate(held)
+            elif held:
                 self._put_certificate(held)
 
     def remembered(self, request: Request) -> Request:
@@ -150,18 +161,41 @@ class ClusterView:
             return
         if old is None and len(self.requests) >= self.requests.limit and not self._room(request):
             return
+        self._supersede_head(request)
+        self.requests.put(request)
+        self._changed(old, request)
+        self._note_approver(request)
+        issued = None if old and old.issued else certificates.issued_for(request)
+        if issued and certificates.replaces(issued, self.certificates.get(_key(issued))):
+            self._put_certificate(issued)
+
+    def restore_request(self, request: Request) -> None:
+        """Take one back from the store, which already knows of its certificate."""
+        request = self.remembered(request)
+        self._supersede_head(request)
+        self.requests.put(request)
+
+    def _supersede_head(self, request: Request) -> None:
         head = self.requests.head(request)
         if head and head.uid != request.uid and not request.superseded:
             # The flag stays when the newer request is deleted: the kubelet dropped that key.
             overtaken = replace(head, superseded=True)
             self.requests.put(overtaken)
             self._changed(head, overtaken)
-        self.requests.put(request)
-        self._changed(old, request)
-        self._note_approver(request)
-        issued = certificates.issued_for(request)
-        if issued and certificates.replaces(issued, self.certificates.get(_key(issued))):
-            self._put_certificate(issued)
+
+    def drop_certificate(self, held: NodeCertificate) -> None:
+        del self.certificates[_key(held)]
+        self._changed(None, Dropped(held))
+
+    def put_identity(self, identity: ClusterIdentity) -> None:
+        old, self.identity = self.identity, identity
+        if old and old != identity:
+            for held in list(self.certificates.values()):
+                self.drop_certificate(held)
+            while self.approvers:
+                self._changed(None, Dropped(self.approvers.popitem()[1]))
+        if old != identity:
+            self._changed(old, identity)
 
     def _room(self, request: Request) -> bool:
         if request.deleted_at is not None:
@@ -186,18 +220,18 @@ class ClusterView:
         decision = request.decision
         if decision is None or not decision.approved or request.kind is Kind.OTHER:
             return
-        key = (request.kind, request.is_bootstrap, decision.program)
-        old = self.approvers.get(key)
+        new = Approver(
+            request.kind,
+            decision.program,
+            request.is_bootstrap,
+            decision,
+            request.name,
+            request.node,
+        )
+        old = self.approvers.get(new.key)
         if old.decision.at < decision.at if old else len(self.approvers) < _MAX_APPROVERS:
-            self.approvers[key] = Approver(
-                request.kind,
-                decision.program,
-                request.is_bootstrap,
-                decision,
-                request.name,
-                request.node,
-            )
-            self._changed(old, self.approvers[key])
+            self.approvers[new.key] = new
+            self._changed(old, new)
 
 
 def _key(held: NodeCertificate) -> tuple[str, Kind]:

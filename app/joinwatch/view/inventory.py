@@ -62,6 +62,18 @@ class Inventory:
         found = [item for item in self._find(key) if isinstance(item, Machine | Egress)]
         return [*found, *self._hosts(key)]
 
+    def touched_by(self, item: InventoryItem) -> tuple[set[str], set[str]]:
+        """The nodes and the addresses whose evidence this item is part of."""
+        items = [item, *self._find(("key", item.key))]
+        for _ in range(2):
+            for known in list(items):
+                if isinstance(known, Host):
+                    items += self.machines_on(known)
+                elif isinstance(known, Machine) and (host := self.host_of(known)):
+                    items.append(host)
+        nodes = {name for known in items for name in node_names(known)}
+        return nodes, {address for known in items for address in known.addresses}
+
     def put(self, item: InventoryItem) -> None:
         if old := self._by_uid.pop(item.uid, None):
             self._index.remove(_keys(old), old.uid)

@@ -4,10 +4,10 @@ import re
 from functools import lru_cache
 
 from joinwatch.diagnosis.logs.records import Record
-from joinwatch.diagnosis.logs.redaction import redact
 from joinwatch.diagnosis.logs.rules import RULES
 from joinwatch.diagnosis.logs.rules.rule import NODE, Q, Rule
 from joinwatch.diagnosis.logs.wrapping import NAME, Line, unescape, unwrap
+from joinwatch.model.redaction import redact
 from joinwatch.model.value import Value
 
 EXAMPLE_LENGTH = 600

@@ -1,0 +1,121 @@
+"""Raw requests to one API server. Every call has a deadline, and every failure one type."""
+
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from typing import Any
+
+import aiohttp
+import msgspec
+
+from joinwatch.cluster.credentials import Credentials, Session
+from joinwatch.model.errors import UnavailableError
+from joinwatch.model.text import printable
+
+CALL_SECONDS = 15.0
+_CONNECT_SECONDS = 5.0
+_MAX_RETRY_AFTER = 60.0
+
+Params = Mapping[str, str | int]
+
+
+class ClusterError(UnavailableError):
+    """`status` is None when no answer came, so a write may or may not have happened."""
+
+    def __init__(self, message: str, status: int | None = None, retry_after: float = 0) -> None:
+        super().__init__(message)
+        self.status = status
+        self.retry_after = retry_after
+
+
+class Client:
+    def __init__(self, credentials: Credentials) -> None:
+        self.credentials = credentials
+
+    async def call(
+        self,
+        method: str,
+        path: str,
+        params: Params | None = None,
+        body: Any = None,
+        seconds: float = CALL_SECONDS,
+    ) -> bytes:
+        deadline = aiohttp.ClientTimeout(total=seconds, sock_connect=_CONNECT_SECONDS)
+        async with self._response(method, path, params, body, deadline) as response:
+            return await response.read()
+
+    @asynccontextmanager
+    async def stream(
+        self, path: str, params: Params, silence: float
+    ) -> AsyncIterator[AsyncIterator[bytes]]:
+        """Fails after `silence` seconds without a byte, which is how a half-open socket looks."""
+        deadline = aiohttp.ClientTimeout(connect=CALL_SECONDS, sock_read=silence)
+        async with self._response("GET", path, params, None, deadline) as response:
+            yield response.content.iter_any()
+
+    @asynccontextmanager
+    async def _response(
+        self,
+        method: str,
+        path: str,
+        params: Params | None,
+        body: Any,
+        deadline: aiohttp.ClientTimeout,
+    ) -> AsyncIterator[aiohttp.ClientResponse]:
+        try:
+            session = await self.credentials.session()
+        except UnavailableError as error:
+            raise ClusterError(str(error), 401) from None
+        try:
+            async with await _send(session, method, path, params, body, deadline) as response:
+                if response.status == 401:
+                    self.credentials.rejected(session)
+                if response.status >= 300:
+                    raise await _refusal(response)
+                yield response
+        except TimeoutError:
+            raise ClusterError("the API server did not answer in time") from None
+        except aiohttp.ClientResponseError as error:
+            # Its repr holds the request's headers.
+            raise ClusterError(
+                f"the API server's answer is not valid HTTP ({error.status})"
+            ) from None
+        except (aiohttp.ClientError, OSError) as error:
+            reason = printable(str(error) or type(error).__name__, 300)
+            raise ClusterError(f"cannot reach the API server: {reason}") from None
+
+
+async def _send(
+    session: Session,
+    method: str,
+    path: str,
+    params: Params | None,
+    body: Any,
+    deadline: aiohttp.ClientTimeout,
+) -> aiohttp.ClientResponse:
+    headers = {**session.headers, "Accept": "application/json", "User-Agent": "joinwatch"}
+    if method == "PATCH":
+        headers["Content-Type"] = "application/merge-patch+json"
+    response: aiohttp.ClientResponse = await session.transport.request(
+        method,
+        session.server + path,
+        query_params=dict(params or {}),
+        headers=headers,
+        body=body,
+        _preload_content=False,
+        _request_timeout=deadline,
+    )
+    return response
+
+
+async def _refusal(response: aiohttp.ClientResponse) -> ClusterError:
+    text = await response.content.read(8192)
+    try:
+        message = str(msgspec.json.decode(text)["message"])
+    except (msgspec.DecodeError, KeyError, TypeError):
+        message = text.decode(errors="replace").strip() or str(response.reason)
+    wait = response.headers.get("Retry-After", "")
+    return ClusterError(
+        f"the API server answered {response.status}: {printable(message, 400)}",
+        response.status,
+        min(float(wait), _MAX_RETRY_AFTER) if wait.isdecimal() else 0,
+    )

@@ -1,0 +1,156 @@
+"""Credentials that stay fresh: token files, certificates and plugins are read again as needed."""
+
+import asyncio
+import hashlib
+import ssl
+from datetime import timedelta
+from pathlib import Path
+from urllib.parse import urlsplit
+from urllib.request import getproxies, proxy_bypass
+
+from kubernetes_asyncio.client import Configuration
+from kubernetes_asyncio.client.rest import RESTClientObject
+from kubernetes_asyncio.config.kube_config import KubeConfigLoader
+
+from joinwatch.cluster.exec_plugin import TIMEOUT_SECONDS, run_plugin
+from joinwatch.cluster.kubeconfig import Context, Entry, load_context
+from joinwatch.model.errors import InvalidInputError, JoinwatchError, UnavailableError
+from joinwatch.model.value import Value, now
+
+_REREAD = timedelta(minutes=1)
+_RETRY = timedelta(seconds=2)
+# For a plugin that gives no expiry. A 401 runs it again sooner.
+_PLUGIN_LIFETIME = timedelta(hours=1)
+
+
+class Session(Value, frozen=True):
+    server: str
+    headers: dict[str, str]
+    transport: RESTClientObject
+
+    def __repr__(self) -> str:
+        return f"Session({self.server!r})"
+
+
+class Credentials:
+    def __init__(self, kubeconfig: Path | None, context: str | None) -> None:
+        self._kubeconfig = kubeconfig
+        # The name is pinned, so `kubectl config use-context` cannot move us to another cluster.
+        self.context = load_context(kubeconfig, context)
+        self._session: Session | None = None
+        self._loaded_at = self._fresh_until = now()
+        self._failure: str | None = None
+        self._tls_fingerprint = b""
+        self._transports: list[RESTClientObject] = []
+        self._lock = asyncio.Lock()
+
+    async def check(self) -> None:
+        """Refuse a broken kubeconfig. Plugins may need the network, so they wait for first use."""
+        user = self.context.user
+        await self._open(self.context, {} if user.get("exec") or "auth-provider" in user else user)
+
+    async def session(self) -> Session:
+        if now() >= self._fresh_until:
+            async with self._lock:
+                if now() >= self._fresh_until:
+                    await self._refresh()
+        if self._session is None:
+            raise UnavailableError(self._failure)
+        return self._session
+
+    def rejected(self, session: Session) -> None:
+        """The server answered 401: read the credentials again, though not in a tight loop."""
+        if session is self._session:
+            self._fresh_until = min(self._fresh_until, self._loaded_at + _RETRY)
+
+    async def close(self) -> None:
+        while self._transports:
+            await self._transports.pop().close()
+
+    async def _refresh(self) -> None:
+        try:
+            self.context = await asyncio.to_thread(
+                load_context, self._kubeconfig, self.context.name
+            )
+            user, lifetime = self.context.user, _REREAD
+            if user.get("exec"):
+                user, expires = await run_plugin(self.context)
+                lifetime = (expires - now()) * 0.9 if expires else _PLUGIN_LIFETIME
+            self._session = await self._open(self.context, user)
+        except JoinwatchError as error:
+            # What we hold may still work, as when a file is caught half written.
+            self._failure, lifetime = str(error), _RETRY
+        self._loaded_at = now()
+        self._fresh_until = self._loaded_at + max(lifetime, _RETRY)
+
+    async def _open(self, context: Context, user: Entry) -> Session:
+        if context.user.get("as"):
+            raise InvalidInputError(
+                f'kubeconfig user "{context.user_name}" impersonates ("as"), which is not supported'
+            )
+        configuration = Configuration()
+        try:
+            async with asyncio.timeout(TIMEOUT_SECONDS):
+                await _loader(context, user).load_and_set(configuration)
+            await self._renew_transport(configuration)
+        except Exception as error:  # The library raises many types, and some quote secrets.
+            raise InvalidInputError(
+                f'cannot use the credentials of context "{context.name}": {_safe_reason(error)}'
+            ) from None
+        token = configuration.api_key.get("BearerToken", "").strip()
+        headers = {"Authorization": token} if token else {}
+        return Session(str(configuration.host), headers, self._transports[-1])
+
+    async def _renew_transport(self, configuration: Configuration) -> None:
+        # Many clusters' CAs lack the key identifiers that Python 3.13 demands.
+        configuration.disable_strict_ssl_verification = True
+        # aiohttp would look at the environment and .netrc again for every request.
+        configuration.trust_env = False
+        configuration.proxy = configuration.proxy or _proxy_for(str(configuration.host))
+        fingerprint = await asyncio.to_thread(_fingerprint, configuration)
+        if fingerprint != self._tls_fingerprint:
+            self._transports.append(RESTClientObject(configuration))
+            self._tls_fingerprint = fingerprint
+            # The one before still carries watches, until they end by themselves.
+            if len(self._transports) > 2:
+                await self._transports.pop(0).close()
+
+
+def _loader(context: Context, user: Entry) -> KubeConfigLoader:
+    def given(entry: Entry) -> Entry:
+        return {key: value for key, value in entry.items() if value not in (None, "")}
+
+    return KubeConfigLoader(
+        {
+            "current-context": "it",
+            "contexts": [{"name": "it", "context": {"cluster": "it", "user": "it"}}],
+            "clusters": [{"name": "it", "cluster": given(context.cluster)}],
+            "users": [{"name": "it", "user": given(user)}],
+        }
+    )
+
+
+def _fingerprint(configuration: Configuration) -> bytes:
+    settings = (configuration.verify_ssl, configuration.tls_server_name, configuration.proxy)
+    digest = hashlib.sha256(repr(settings).encode())
+    for file in (configuration.ssl_ca_cert, configuration.cert_file, configuration.key_file):
+        digest.update(Path(file).read_bytes() if file else b"-")
+    return digest.digest()
+
+
+def _proxy_for(server: str) -> str | None:
+    url = urlsplit(server)
+    host = url.hostname or ""
+    if host in ("localhost", "::1") or host.startswith("127.") or proxy_bypass(host):
+        return None
+    return getproxies().get(url.scheme)
+
+
+def _safe_reason(error: Exception) -> str:
+    if isinstance(error, ssl.SSLError):
+        return "a certificate or key is not valid PEM, or they do not match"
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}"
+    if str(error).startswith(("File does not exist", "oidc:", "Invalid kube-config")):
+        return str(error)
+    return f"its certificate, key or token cannot be decoded ({type(error).__name__})"

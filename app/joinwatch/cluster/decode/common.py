@@ -1,0 +1,57 @@
+"""Parts that every kind shares."""
+
+from collections.abc import Iterable
+from datetime import UTC, datetime
+
+import msgspec
+from msgspec import Raw, Struct
+
+from joinwatch.model.names import canonical, is_ip
+from joinwatch.model.text import printable
+
+_MAX_ADDRESSES = 512
+
+
+class Wire(Struct, rename="camel", frozen=True, gc=False):
+    pass
+
+
+class Meta(Wire, frozen=True):
+    uid: str
+    creation_timestamp: datetime
+    name: str = ""
+
+
+class Condition(Wire, frozen=True):
+    type: str = ""
+    status: str = ""
+    reason: str = ""
+    message: str = ""
+    # Text, because clients write these: a year that Python refuses must not hide the object.
+    last_transition_time: str | None = None
+    last_update_time: str | None = None
+
+
+class _Identified(Wire, frozen=True):
+    metadata: Meta
+
+
+def uid_of(raw: Raw) -> str:
+    return msgspec.json.decode(raw, type=_Identified).metadata.uid
+
+
+def moment(text: object) -> datetime | None:
+    try:
+        parsed = datetime.fromisoformat(str(text))
+    except ValueError:
+        return None
+    return parsed.astimezone(UTC) if parsed.tzinfo and 2000 <= parsed.year < 3000 else None
+
+
+def split_addresses(addresses: Iterable[str]) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """DNS names and IP addresses, canonical, by what each is and not what its type says."""
+    found = [
+        name for name in dict.fromkeys(printable(canonical(a), 300) for a in addresses) if name
+    ]
+    ips = tuple(name for name in found[:_MAX_ADDRESSES] if is_ip(name))
+    return tuple(name for name in found[:_MAX_ADDRESSES] if name not in ips), ips

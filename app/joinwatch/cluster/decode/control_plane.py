@@ -1,0 +1,38 @@
+"""The few control-plane objects that checks and diagnoses read."""
+
+import msgspec
+from msgspec import Raw
+
+from joinwatch.cluster.decode.common import moment, split_addresses, uid_of
+from joinwatch.cluster.decode.loose import Loose
+from joinwatch.model.sources import ApiService, ControllerLease, ControllerPod
+
+
+def decode_api_service(raw: Raw) -> ApiService:
+    spec = Loose(msgspec.json.decode(raw))["spec"]
+    ips = split_addresses([spec["clusterIP"].text, *(ip.text for ip in spec["clusterIPs"])])[1]
+    return ApiService(uid_of(raw), ips)
+
+
+def decode_lease(raw: Raw) -> ControllerLease:
+    spec = Loose(msgspec.json.decode(raw))["spec"]
+    return ControllerLease(
+        uid=uid_of(raw),
+        holder=spec["holderIdentity"].text,
+        renewed_at=moment(spec["renewTime"].text),
+        duration_seconds=spec["leaseDurationSeconds"].number,
+    )
+
+
+def decode_pod(raw: Raw) -> ControllerPod:
+    pod = Loose(msgspec.json.decode(raw))
+    containers = list(pod["status"]["containerStatuses"])
+    waiting = [container["state"]["waiting"] for container in containers]
+    crashing = [state for state in waiting if state["reason"].text == "CrashLoopBackOff"]
+    return ControllerPod(
+        uid=uid_of(raw),
+        name=pod["metadata"]["name"].text,
+        restarts=sum(container["restartCount"].number for container in containers),
+        crash_looping=bool(crashing),
+        message=crashing[0]["message"].text if crashing else "",
+    )

@@ -1,0 +1,106 @@
+"""Finds which inventory APIs a cluster serves, also those that arrive later."""
+
+import asyncio
+import time
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from joinwatch.cluster.client import CALL_SECONDS, Client, ClusterError
+from joinwatch.cluster.resources import Resource
+from joinwatch.cluster.watch import Sink, Timing, Watcher, status_of
+from joinwatch.model.pulse import Pulse
+from joinwatch.model.sources import SourceState
+from joinwatch.model.value import now
+
+
+class _Version(Struct):
+    version: str
+
+
+class _Named(Struct):
+    name: str
+    versions: tuple[_Version, ...] = ()
+
+
+class _Listing(Struct):
+    groups: tuple[_Named, ...] = ()
+    resources: tuple[_Named, ...] = ()
+
+
+class Discovery:
+    """Asks discovery and not the resource, because RBAC answers 403 before a 404 could come."""
+
+    def __init__(self, client: Client, timing: Timing) -> None:
+        self.client = client
+        self._timing = timing
+        self._groups: dict[str, set[str]] = {}
+        self._failure: ClusterError | None = None
+        self._asked_at = float("-inf")
+        self._lock = asyncio.Lock()
+
+    @property
+    def is_openshift(self) -> bool:
+        return any(group.endswith(".openshift.io") for group in self._groups)
+
+    async def find(self, resource: Resource) -> Resource | None:
+        """The resource at the best version that is served."""
+        await self._refresh()
+        for version in resource.versions:
+            if version in self._groups.get(resource.group, ()):
+                listing = await self._get(f"/apis/{resource.group}/{version}")
+                if any(served.name == resource.plural for served in listing.resources):
+                    return replace(resource, versions=(version,))
+        return None
+
+    async def follow(self, resource: Resource, sink: Sink, pulse: Pulse, required: bool) -> None:
+        """Watch a custom resource whenever it exists. A `required` one is missed when not."""
+        since = now()
+        while True:
+            pulse.back_within(4 * CALL_SECONDS)
+            try:
+                served = await self.find(resource)
+                if served is None and required:
+                    raise ClusterError(f"the management cluster does not serve {resource.title}")
+            except ClusterError as error:
+                sink.report(status_of(resource, SourceState.STALE, since, str(error)))
+            else:
+                if served:
+                    sink.report(status_of(resource, SourceState.SYNCING, now()))
+                    await Watcher(self.client, served, sink, self._timing).run(pulse, True)
+                    sink.report(status_of(resource, SourceState.SYNCING, now()))
+                else:
+                    await sink.begin_list()
+                    sink.end_list()
+                    sink.report(status_of(resource, SourceState.ABSENT, since))
+            pulse.back_within(self._timing.discovery_seconds)
+            await asyncio.sleep(self._pause())
+
+    def _pause(self) -> float:
+        # After an outage every audit is unknown until this answers, so come back sooner.
+        return self._timing.discovery_seconds / (4 if self._failure else 1)
+
+    async def _refresh(self) -> None:
+        """One call serves all who ask in the same round."""
+        async with self._lock:
+            if time.monotonic() - self._asked_at > self._pause() / 2:
+                try:
+                    listing = await self._get("/apis")
+                    self._groups = {g.name: {v.version for v in g.versions} for g in listing.groups}
+                    self._failure = None
+                except ClusterError as error:
+                    self._failure = error
+                self._asked_at = time.monotonic()
+        if self._failure:
+            raise ClusterError(str(self._failure), self._failure.status)
+
+    async def _get(self, path: str) -> _Listing:
+        try:
+            return msgspec.json.decode(await self.client.call("GET", path), type=_Listing)
+        except msgspec.DecodeError:
+            raise ClusterError("the API server's discovery answer cannot be read") from None
+        except ClusterError as error:
+            if error.status == 404 and path != "/apis":
+                return _Listing()
+            raise

@@ -1,0 +1,117 @@
+"""The single calls that joinwatch makes: fresh reads, and its few writes."""
+
+from typing import Any
+from urllib.parse import quote
+
+import msgspec
+
+from joinwatch.cluster.client import CALL_SECONDS, Client, ClusterError
+from joinwatch.cluster.decode.nodes import decode_node
+from joinwatch.cluster.decode.requests import decode_request
+from joinwatch.cluster.resources import NODES, REQUESTS, rbac_rule
+from joinwatch.model.actors import OURSELVES
+from joinwatch.model.nodes import Node
+from joinwatch.model.requests import Request
+from joinwatch.model.value import Value, now, rfc3339
+
+
+class Fetched(Value, frozen=True):
+    """A request with the very bytes that it was read from, so what is audited is what is sent."""
+
+    request: Request
+    request_pem: str
+    raw: bytes
+
+
+async def read_request(client: Client, name: str) -> Fetched | None:
+    raw = await _read(client, f"{REQUESTS.path}/{quote(name, safe='')}", REQUESTS.rule)
+    if raw is None:
+        return None
+    try:
+        request, documents = decode_request(raw)
+    except msgspec.DecodeError as error:
+        raise ClusterError(f"the API server sent a request that cannot be read: {error}") from None
+    return Fetched(request, documents.request_pem, raw)
+
+
+async def read_node(client: Client, name: str) -> Node | None:
+    raw = await _read(client, f"{NODES.path}/{quote(name, safe='')}", NODES.rule)
+    try:
+        return None if raw is None else decode_node(raw)
+    except msgspec.DecodeError as error:
+        raise ClusterError(f"the API server sent a Node that cannot be read: {error}") from None
+
+
+async def _read(client: Client, path: str, rule: str) -> bytes | None:
+    try:
+        return await client.call("GET", path)
+    except ClusterError as error:
+        if error.status == 404:
+            return None
+        raise _naming_rule(error, rule) from None
+
+
+async def put_decision(client: Client, fetched: Fetched, approve: bool, message: str) -> None:
+    """The body carries the uid and resourceVersion that were audited; any change gives 409."""
+    body = msgspec.json.decode(fetched.raw)
+    body["metadata"].pop("managedFields", None)
+    if not body["metadata"].get("resourceVersion"):
+        raise ClusterError("the request has no resourceVersion to hold the decision to", 422)
+    status = body.setdefault("status", {})
+    condition = {
+        "type": "Approved" if approve else "Denied",
+        "status": "True",
+        "reason": "JoinwatchApproved" if approve else "JoinwatchDenied",
+        "message": message,
+    }
+    status["conditions"] = [*(status.get("conditions") or ()), condition]
+    path = f"{REQUESTS.path}/{quote(fetched.request.name, safe='')}/approval"
+    # The server gives up before we do, so a write does not land long after we stop waiting.
+    params = {"fieldManager": OURSELVES, "timeout": f"{CALL_SECONDS - 5:.0f}s"}
+    try:
+        await client.call("PUT", path, params, body)
+    except ClusterError as error:
+        if "signerName" in str(error):
+            rule = rbac_rule(REQUESTS.group, "signers", "approve", fetched.request.signer)
+        else:
+            rule = rbac_rule(REQUESTS.group, f"{REQUESTS.plural}/approval", "update")
+        raise _naming_rule(error, rule) from None
+
+
+async def label_node(client: Client, node: Node, labels: dict[str, str]) -> None:
+    """The uid makes the patch fail on a namesake."""
+    body = {"metadata": {"uid": node.uid, "labels": labels}}
+    try:
+        await client.call("PATCH", f"{NODES.path}/{node.name}", {"fieldManager": OURSELVES}, body)
+    except ClusterError as error:
+        raise _naming_rule(error, rbac_rule("", "nodes", "patch")) from None
+
+
+async def post_event(client: Client, request: Request, reason: str, message: str) -> None:
+    at = rfc3339(now())
+    body: dict[str, Any] = {
+        "metadata": {"generateName": "joinwatch-"},
+        "involvedObject": {
+            "apiVersion": "certificates.k8s.io/v1",
+            "kind": "CertificateSigningRequest",
+            "name": request.name,
+            "uid": request.uid,
+        },
+        "type": "Normal",
+        "reason": reason,
+        "message": message[:1000],
+        "source": {"component": OURSELVES},
+        "firstTimestamp": at,
+        "lastTimestamp": at,
+        "count": 1,
+    }
+    try:
+        await client.call("POST", "/api/v1/namespaces/default/events", body=body)
+    except ClusterError as error:
+        raise _naming_rule(error, rbac_rule("", "events", "create")) from None
+
+
+def _naming_rule(error: ClusterError, rule: str) -> ClusterError:
+    if error.status != 403:
+        return error
+    return ClusterError(f"{error}. joinwatch needs the RBAC rule {rule}", 403)

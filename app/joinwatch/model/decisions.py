@@ -1,0 +1,59 @@
+"""Asking for a decision, and its answer."""
+
+import re
+
+from joinwatch.model.actors import OURSELVES, Actor
+from joinwatch.model.audit import Verdict
+from joinwatch.model.ledger import Outcome
+from joinwatch.model.requests import Decision
+from joinwatch.model.text import printable
+from joinwatch.model.value import Value
+
+MAX_REASON = 1000
+MAX_BULK = 5000
+
+_INTENT = re.compile(r"joinwatch intent ([0-9a-f]{32}): ")
+
+
+class Order(Value, frozen=True):
+    uid: str
+    approve: bool
+    actor: Actor
+    reason: str | None = None
+    # Of the audit that the actor saw. If the evidence differs now, nothing is decided.
+    audit_digest: str | None = None
+    skip_superseded: bool = False
+    by_rule: bool = False
+
+
+class Answer(Value, frozen=True, omit_defaults=False):
+    uid: str
+    outcome: Outcome
+    message: str
+    name: str | None = None
+    node: str | None = None
+    verdict: Verdict | None = None
+
+    @property
+    def done(self) -> bool:
+        return self.outcome in (Outcome.APPROVED, Outcome.DENIED)
+
+
+def written_reason(reason: str | None) -> str | None:
+    """One line, or None when there is no word in it."""
+    text = " ".join((reason or "").split())
+    return printable(text, 2 * MAX_REASON) if any(char.isalnum() for char in text) else None
+
+
+def condition_message(order: Order, intent_id: str, verdict: Verdict) -> str:
+    """The id comes first, where no name or reason can imitate it."""
+    verb = "Approved" if order.approve else "Denied"
+    because = f" Reason: {order.reason}" if order.reason else ""
+    who = printable(order.actor.name, 300)
+    return f"joinwatch intent {intent_id}: {verb} by {who}; the audit said {verdict}.{because}"
+
+
+def intent_of(decision: Decision | None) -> str | None:
+    """The intent that a condition claims to come from. Only the ledger can confirm it."""
+    found = decision and decision.program == OURSELVES and _INTENT.match(decision.message)
+    return found[1] if found else None
