@@ -1,0 +1,144 @@
+"""Connections to SQLite or PostgreSQL. Every failure leaves here as a StoreError."""
+
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from pathlib import Path
+from typing import Any
+
+import asyncpg
+from sqlalchemy import URL, NullPool, Table, event, make_url
+from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.exc import ArgumentError, SQLAlchemyError
+from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine, create_async_engine
+
+from joinwatch.model.errors import InvalidInputError, UnavailableError
+from joinwatch.model.text import printable
+
+STATEMENT_SECONDS = 20.0
+_CONNECT_SECONDS = 5.0
+# A frozen or vanished replica gives up its locks this soon.
+_IDLE_LIMIT = "10s"
+
+
+class StoreError(UnavailableError):
+    pass
+
+
+class RejectedError(StoreError):
+    """The database works, and will never take this value."""
+
+
+def parse_url(text: str) -> URL:
+    expected = "--database must look like sqlite:///FILE or postgresql://USER@HOST/NAME"
+    try:
+        url = make_url(text)
+    except (ArgumentError, ValueError):
+        raise InvalidInputError(expected) from None
+    backend = url.get_backend_name()
+    if backend == "sqlite" and url.database not in (None, "", ":memory:"):
+        return url.set(drivername="sqlite+aiosqlite")
+    if backend in ("postgresql", "postgres"):
+        return url.set(drivername="postgresql+asyncpg")
+    raise InvalidInputError(expected)
+
+
+@contextmanager
+def as_store_error(label: str) -> Iterator[None]:
+    try:
+        yield
+    except (SQLAlchemyError, asyncpg.PostgresError, asyncpg.InterfaceError, OSError) as error:
+        cause = getattr(error, "orig", None) or error
+        reason = str(cause).partition("\n")[0].rpartition("'>: ")[2] or type(cause).__name__
+        # PostgreSQL's classes for a data exception and a limit exceeded.
+        rejected = str(getattr(cause, "sqlstate", "")).startswith(("22", "54"))
+        kind = RejectedError if rejected else StoreError
+        raise kind(f"cannot use the database {label}: {printable(reason, 300)}") from None
+
+
+class Database:
+    def __init__(self, url: str) -> None:
+        self.url = parse_url(url)
+        self.is_postgres = self.url.get_backend_name() == "postgresql"
+        self.file = None if self.is_postgres else Path(self.url.database or "").expanduser()
+        self.label = str(self.file or f"{self.url.host or 'localhost'}/{self.url.database or ''}")
+        if self.file:
+            self._reader = _sqlite_engine(self.file, "BEGIN", pool_size=4)
+            # One writer at a time is all that SQLite has; its pool is the queue.
+            self._writer = _sqlite_engine(self.file, "BEGIN IMMEDIATE", pool_size=1)
+            self._dedicated = self._writer
+        else:
+            self._reader = self._writer = self._postgres_engine(pool_size=8, pool_pre_ping=True)
+            self._dedicated = self._postgres_engine(poolclass=NullPool)
+
+    @asynccontextmanager
+    async def read(self) -> AsyncIterator[AsyncConnection]:
+        with as_store_error(self.label):
+            async with self._reader.connect() as connection:
+                yield connection
+
+    @asynccontextmanager
+    async def write(self) -> AsyncIterator[AsyncConnection]:
+        """A transaction that is on disk when the block ends."""
+        with as_store_error(self.label):
+            async with self._writer.begin() as connection:
+                yield connection
+
+    async def dedicated(self) -> AsyncConnection:
+        """A PostgreSQL session of one's own, for locks and LISTEN. The caller closes it."""
+        with as_store_error(self.label):
+            return await self._dedicated.connect()
+
+    def insert(self, table: Table) -> postgresql.Insert | sqlite.Insert:
+        return postgresql.insert(table) if self.is_postgres else sqlite.insert(table)
+
+    async def close(self) -> None:
+        for engine in {self._reader, self._writer, self._dedicated}:
+            await engine.dispose()
+
+    def _postgres_engine(self, **options: Any) -> AsyncEngine:
+        # asyncpg reads the URL itself, so libpq's parameters such as sslmode work.
+        dsn = self.url.set(drivername="postgresql").render_as_string(hide_password=False)
+
+        async def connect() -> Any:
+            try:
+                return await asyncpg.connect(
+                    dsn,
+                    timeout=_CONNECT_SECONDS,
+                    command_timeout=STATEMENT_SECONDS,
+                    server_settings={
+                        "application_name": "joinwatch",
+                        "idle_in_transaction_session_timeout": _IDLE_LIMIT,
+                    },
+                )
+            except TimeoutError:
+                raise ConnectionError("no answer in time") from None
+
+        return create_async_engine(
+            "postgresql+asyncpg://", async_creator=connect, hide_parameters=True, **options
+        )
+
+
+def _sqlite_engine(file: Path, begin: str, pool_size: int) -> AsyncEngine:
+    engine = create_async_engine(
+        URL.create("sqlite+aiosqlite", database=str(file)),
+        pool_size=pool_size,
+        max_overflow=0,
+        pool_timeout=STATEMENT_SECONDS,
+        hide_parameters=True,
+        connect_args={"timeout": _CONNECT_SECONDS},
+    )
+
+    @event.listens_for(engine.sync_engine, "connect")
+    def configure(connection: Any, _: Any) -> None:
+        # The driver's own transactions begin too late, and leave migrations out.
+        connection.isolation_level = None
+        cursor = connection.cursor()
+        cursor.execute("PRAGMA synchronous = FULL")
+        cursor.execute("PRAGMA foreign_keys = ON")
+        cursor.close()
+
+    @event.listens_for(engine.sync_engine, "begin")
+    def start(connection: Any) -> None:
+        connection.exec_driver_sql(begin)
+
+    return engine

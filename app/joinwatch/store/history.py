@@ -1,0 +1,173 @@
+"""Reads one cluster's history. Every query runs on an index."""
+
+from collections.abc import AsyncIterator, Collection
+from datetime import UTC, datetime
+from typing import Any, TypeVar
+
+import msgspec
+from sqlalchemy import ColumnElement, Select, Table, select, tuple_
+
+from joinwatch.model.audit import Audit
+from joinwatch.model.cursors import from_cursor, to_cursor
+from joinwatch.model.errors import InvalidInputError
+from joinwatch.model.history import BlindSpell, Observation, Page
+from joinwatch.model.inventory import InventoryItem
+from joinwatch.model.nodes import Node
+from joinwatch.model.requests import Documents, Request, State
+from joinwatch.store import tables
+from joinwatch.store.database import Database
+from joinwatch.store.records import stored_name
+
+T = TypeVar("T")
+_CHUNK = 1000
+
+
+class History:
+    def __init__(self, database: Database, cluster_id: int) -> None:
+        self._database = database
+        self._cluster_id = cluster_id
+
+    def _bodies(self, table: Table, *where: ColumnElement[bool]) -> Select[Any]:
+        return select(table.c.body).where(table.c.cluster_id == self._cluster_id, *where)
+
+    async def _decoded(self, query: Select[Any], shape: Any) -> list[Any]:
+        decode = msgspec.json.Decoder(shape).decode
+        async with self._database.read() as connection:
+            return [decode(body) for body in await connection.scalars(query)]
+
+    async def _present(self, table: Table, shape: Any) -> AsyncIterator[Any]:
+        decode = msgspec.json.Decoder(shape).decode
+        query = self._bodies(table, table.c.gone_at.is_(None))
+        async with self._database.read() as connection:
+            async for bodies in (await connection.stream_scalars(query)).partitions(_CHUNK):
+                for body in bodies:
+                    yield decode(body)
+
+    def present_nodes(self) -> AsyncIterator[Node]:
+        return self._present(tables.nodes, Node)
+
+    def present_requests(self) -> AsyncIterator[Request]:
+        return self._present(tables.requests, Request)
+
+    def present_inventory(self) -> AsyncIterator[InventoryItem]:
+        return self._present(tables.inventory, InventoryItem)
+
+    async def departed_nodes(self, limit: int) -> list[Node]:
+        """The most recently deleted, oldest first."""
+        gone = tables.nodes.c.gone_at
+        query = self._bodies(tables.nodes, gone.is_not(None)).order_by(gone.desc()).limit(limit)
+        return (await self._decoded(query, Node))[::-1]
+
+    async def nodes_named(self, names: Collection[str]) -> list[Node]:
+        """Every Node that has had one of these names, oldest first."""
+        column = tables.nodes.c
+        query = self._bodies(tables.nodes, column.name.in_(names)).order_by(column.created_at)
+        return await self._decoded(query, Node)
+
+    async def request(self, uid: str) -> Request | None:
+        query = self._bodies(tables.requests, tables.requests.c.uid == uid)
+        return next(iter(await self._decoded(query, Request)), None)
+
+    async def requests(
+        self,
+        limit: int,
+        cursor: str | None = None,
+        *,
+        name: str | None = None,
+        node: str | None = None,
+        state: State | None = None,
+    ) -> Page[Request]:
+        """Newest first."""
+        column = tables.requests.c
+        wanted = {column.name: name and stored_name(name), column.node: node, column.state: state}
+        query = self._bodies(tables.requests, *(c == v for c, v in wanted.items() if v))
+        query = _newest_first(query, column.created_at, column.uid, cursor)
+        found = await self._decoded(query.limit(limit + 1), Request)
+        last = found[limit - 1] if len(found) > limit else None
+        return Page(found[:limit], last and to_cursor((last.created_at, last.uid)))
+
+    async def documents(self, uid: str) -> Documents | None:
+        column = tables.request_documents.c
+        query = select(column.uid, column.request_pem, column.certificate_pem).where(
+            column.cluster_id == self._cluster_id, column.uid == uid
+        )
+        async with self._database.read() as connection:
+            row = (await connection.execute(query)).first()
+        return Documents(*row) if row else None
+
+    async def final_audits(self, uids: Collection[str]) -> dict[str, Audit]:
+        column = tables.request_audits.c
+        query = select(column.uid, column.body).where(
+            column.cluster_id == self._cluster_id, column.uid.in_(uids)
+        )
+        async with self._database.read() as connection:
+            rows = await connection.execute(query)
+        return {uid: msgspec.json.decode(body, type=Audit) for uid, body in rows}
+
+    async def observations(self, node: str, limit: int) -> list[Observation]:
+        """A node's latest, oldest first."""
+        column = tables.observations.c
+        query = (
+            select(column["key"], column.node, column.at, column.type, column.message)
+            .where(column.cluster_id == self._cluster_id, column.node == node)
+            .order_by(column.at.desc())
+            .limit(limit)
+        )
+        async with self._database.read() as connection:
+            return [Observation(*row) for row in await connection.execute(query)][::-1]
+
+    async def blind_spells(self, limit: int = 500) -> list[BlindSpell]:
+        """The latest, oldest first."""
+        column = tables.blind_spells.c
+        query = (
+            select(column.started_at, column.reason, column.ended_at)
+            .where(column.cluster_id == self._cluster_id)
+            .order_by(column.started_at.desc())
+            .limit(limit)
+        )
+        async with self._database.read() as connection:
+            return [BlindSpell(*row) for row in await connection.execute(query)][::-1]
+
+    async def all_facts(self, kind: str, shape: type[T]) -> list[T]:
+        return await self._decoded(self._bodies(tables.facts, tables.facts.c.kind == kind), shape)
+
+    async def facts_by_key(self, kind: str, shape: type[T], keys: Collection[str]) -> list[T]:
+        column = tables.facts.c
+        query = self._bodies(tables.facts, column.kind == kind, column["key"].in_(keys))
+        return await self._decoded(query, shape)
+
+    async def facts(
+        self,
+        kind: str,
+        shape: type[T],
+        limit: int,
+        cursor: str | None = None,
+        *,
+        node: str | None = None,
+        since: datetime | None = None,
+    ) -> Page[T]:
+        """Newest first."""
+        column = tables.facts.c
+        query = self._bodies(tables.facts, column.kind == kind).add_columns(
+            column.at, column["key"]
+        )
+        if node is not None:
+            query = query.where(column.node == node)
+        if since is not None:
+            query = query.where(column.at >= since)
+        query = _newest_first(query, column.at, column["key"], cursor).limit(limit + 1)
+        async with self._database.read() as connection:
+            rows = (await connection.execute(query)).all()
+        items = [msgspec.json.decode(row[0], type=shape) for row in rows[:limit]]
+        return Page(items, to_cursor(tuple(rows[limit - 1][1:])) if len(rows) > limit else None)
+
+
+def _newest_first(
+    query: Select[Any], at: ColumnElement[Any], key: ColumnElement[Any], cursor: str | None
+) -> Select[Any]:
+    if cursor:
+        moment, last = from_cursor(cursor, tuple[datetime, str])
+        if moment.tzinfo is None or not 1970 < moment.year < 9000:
+            raise InvalidInputError("cursor: not one that this list gave out")
+        query = query.where(tuple_(at, key) < (moment.astimezone(UTC), last))
+    return query.order_by(at.desc(), key.desc())

@@ -1,0 +1,117 @@
+"""Writes values to their tables. Writing one twice leaves what writing it once does."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Any
+
+import msgspec
+from sqlalchemy import Table, bindparam, delete
+from sqlalchemy.ext.asyncio import AsyncConnection
+
+from joinwatch.model.history import BlindSpell, Fact, FinalAudit, Observation
+from joinwatch.model.inventory import Item
+from joinwatch.model.nodes import Node
+from joinwatch.model.requests import Documents, Request
+from joinwatch.model.text import printable
+from joinwatch.model.value import Value, now
+from joinwatch.store import tables
+from joinwatch.store.database import Database
+from joinwatch.view.cluster import LeftOut
+
+Record = Request | LeftOut | Documents | FinalAudit | Node | Item | Observation | BlindSpell | Fact
+Row = dict[str, Any]
+
+
+def stored_name(name: str) -> str:
+    """A request's name may be any text, and an index takes only so much."""
+    return printable(name, 253)
+
+
+def record_key(record: Record) -> tuple[object, ...]:
+    """Of two records with one key, only the later needs writing."""
+    match record:
+        case Request(uid=uid) | LeftOut(request=Request(uid=uid)):
+            return Request, uid
+        case Observation():
+            return Observation, record.key
+        case BlindSpell():
+            return BlindSpell, record.started_at
+        case Fact():
+            return Fact, record.kind, record.key
+        case _:
+            return type(record), record.uid
+
+
+async def write_records(
+    database: Database, connection: AsyncConnection, cluster_id: int, records: Iterable[Record]
+) -> None:
+    rows: defaultdict[Table, list[Row]] = defaultdict(list)
+    removed = []
+    for record in records:
+        if isinstance(record, Fact) and record.body is None:
+            removed.append({"of_kind": record.kind, "of_key": record.key})
+        else:
+            table, row = _row(record)
+            rows[table].append({"cluster_id": cluster_id, **row})
+    for table, batch in rows.items():
+        insert = database.insert(table)
+        keys = list(table.primary_key)
+        if table is tables.observations:
+            upsert = insert.on_conflict_do_nothing(index_elements=keys)
+        else:
+            changes = {c.name: insert.excluded[c.name] for c in table.c if not c.primary_key}
+            upsert = insert.on_conflict_do_update(index_elements=keys, set_=changes)
+        await connection.execute(upsert, batch)
+    if removed:
+        fact = tables.facts.c
+        which = fact.kind == bindparam("of_kind"), fact.key == bindparam("of_key")
+        await connection.execute(
+            delete(tables.facts).where(fact.cluster_id == cluster_id, *which), removed
+        )
+
+
+def _json(value: Value | None) -> str:
+    return msgspec.json.encode(value).decode()
+
+
+def _row(record: Record) -> tuple[Table, Row]:
+    match record:
+        case Request():
+            return tables.requests, _request_row(record, record.deleted_at)
+        case LeftOut():
+            return tables.requests, _request_row(record.request, now())
+        case Documents():
+            return tables.request_documents, msgspec.structs.asdict(record)
+        case FinalAudit():
+            return tables.request_audits, {"uid": record.uid, "body": _json(record.audit)}
+        case Node():
+            return tables.nodes, {
+                "uid": record.uid,
+                "name": record.name,
+                "created_at": record.created_at,
+                "gone_at": record.deleted_at,
+                "body": _json(record),
+            }
+        case Item():
+            row = {"uid": record.uid, "gone_at": record.deleted_at, "body": _json(record)}
+            return tables.inventory, row
+        case Observation():
+            return tables.observations, msgspec.structs.asdict(record)
+        case BlindSpell():
+            return tables.blind_spells, msgspec.structs.asdict(record)
+        case Fact():
+            return tables.facts, {**msgspec.structs.asdict(record), "body": _json(record.body)}
+
+
+def _request_row(request: Request, gone_at: datetime | None) -> Row:
+    return {
+        "uid": request.uid,
+        "name": stored_name(request.name),
+        "node": request.node,
+        "kind": request.kind.value,
+        "state": request.state.value,
+        "created_at": request.created_at,
+        "gone_at": gone_at,
+        "body": _json(request),
+    }

@@ -1,0 +1,48 @@
+"""Prunes old observations. Never the ledger, and nothing that still exists in the cluster."""
+
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import ColumnElement, Table, delete, false, select, tuple_
+from sqlalchemy.ext.asyncio import AsyncConnection
+
+from joinwatch.store import tables
+from joinwatch.store.cluster import ClusterStore
+
+BATCH = 500
+
+
+async def prune_batch(store: ClusterStore, before: datetime, keep_requests: set[str]) -> int:
+    """Remove a batch from each table, in short transactions. Returns how many rows went."""
+    facts = tables.facts.c
+    old: dict[Table, ColumnElement[bool]] = {
+        tables.observations: tables.observations.c.at < before,
+        tables.nodes: tables.nodes.c.gone_at < before,
+        tables.inventory: tables.inventory.c.gone_at < before,
+        tables.blind_spells: tables.blind_spells.c.ended_at < before,
+        tables.facts: (facts.lasting == false()) & (facts.at < before),
+    }
+    async with store.database.write() as connection:
+        pruned = await _prune_requests(connection, store.id, before, keep_requests)
+    for table, condition in old.items():
+        keys: list[Any] = list(table.primary_key)
+        batch = select(*keys).where(table.c.cluster_id == store.id, condition).limit(BATCH)
+        async with store.database.write() as connection:
+            pruned += (
+                await connection.execute(delete(table).where(tuple_(*keys).in_(batch)))
+            ).rowcount
+    return pruned
+
+
+async def _prune_requests(
+    connection: AsyncConnection, cluster_id: int, before: datetime, keep: set[str]
+) -> int:
+    column = tables.requests.c
+    query = select(column.uid).where(column.cluster_id == cluster_id, column.gone_at < before)
+    old = await connection.scalars(query.limit(BATCH + len(keep)))
+    uids = [uid for uid in old if uid not in keep][:BATCH]
+    for table in (tables.request_documents, tables.request_audits, tables.requests):
+        await connection.execute(
+            delete(table).where(table.c.cluster_id == cluster_id, table.c.uid.in_(uids))
+        )
+    return len(uids)

@@ -1,0 +1,114 @@
+"""Opens a database for use: claims a SQLite file, and brings the schema up to date."""
+
+import fcntl
+import os
+import sqlite3
+from collections.abc import AsyncIterator, Iterator
+from contextlib import AsyncExitStack, asynccontextmanager, closing, contextmanager
+from pathlib import Path
+
+from alembic import command
+from alembic.config import Config
+from alembic.runtime.migration import MigrationContext
+from alembic.script import ScriptDirectory
+from sqlalchemy import Connection, func, select
+
+from joinwatch.assets import MIGRATIONS
+from joinwatch.model.errors import InvalidInputError
+from joinwatch.store.database import Database, StoreError
+from joinwatch.store.locks import MIGRATION_LOCK
+
+
+@asynccontextmanager
+async def open_database(url: str) -> AsyncIterator[Database]:
+    """For the one process that writes a SQLite file, or any replica on PostgreSQL."""
+    database = Database(url)
+    async with AsyncExitStack() as stack:
+        if database.file:
+            stack.enter_context(_claim(database.file))
+        stack.push_async_callback(database.close)
+        async with database.write() as connection:
+            if database.is_postgres:
+                await connection.execute(select(func.pg_advisory_xact_lock(MIGRATION_LOCK, 0)))
+            await connection.run_sync(_upgrade, database.label)
+        if database.file:
+            await database.close()
+            _use_write_ahead_log(database.file)
+        yield database
+
+
+@asynccontextmanager
+async def open_for_reading(url: str) -> AsyncIterator[Database]:
+    """For commands that run beside a server. Creates and migrates nothing."""
+    database = Database(url)
+    try:
+        if database.file and not database.file.is_file():
+            raise InvalidInputError(f"there is no database at {database.file}")
+        async with database.read() as connection:
+            if not await connection.run_sync(_is_current, database.label):
+                raise InvalidInputError(
+                    f"the database {database.label} is empty or from an older release; "
+                    "run `joinwatch serve` on it first"
+                )
+        yield database
+    finally:
+        await database.close()
+
+
+def alembic_config(connection: Connection) -> Config:
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+    return config
+
+
+def _is_current(connection: Connection, label: str) -> bool:
+    scripts = ScriptDirectory.from_config(alembic_config(connection))
+    found = MigrationContext.configure(connection).get_current_revision()
+    if found and found not in {script.revision for script in scripts.walk_revisions()}:
+        raise InvalidInputError(
+            f"the database {label} is from a newer joinwatch (schema {found}) and was left "
+            "untouched; upgrade joinwatch"
+        )
+    return found == scripts.get_current_head()
+
+
+def _upgrade(connection: Connection, label: str) -> None:
+    if not _is_current(connection, label):
+        command.upgrade(alembic_config(connection), "head")
+
+
+def _use_write_ahead_log(file: Path) -> None:
+    """Last, because it rewrites the header of a file that we might have had to refuse."""
+    try:
+        with closing(sqlite3.connect(file)) as connection:
+            connection.execute("PRAGMA journal_mode = WAL")
+    except sqlite3.Error as error:
+        raise StoreError(f"cannot use the database {file}: {error}") from None
+
+
+@contextmanager
+def _claim(file: Path) -> Iterator[None]:
+    try:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        # A file of its own: closing any handle on the database would drop SQLite's locks.
+        lock = os.open(f"{file.resolve()}.lock", os.O_CREAT | os.O_RDWR, 0o600)
+    except OSError as error:
+        raise StoreError(f"cannot write the database {file}: {error.strerror}") from None
+    try:
+        _take(lock, file)
+        yield
+    finally:
+        os.close(lock)
+
+
+def _take(lock: int, file: Path) -> None:
+    try:
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        os.close(os.open(file, os.O_CREAT | os.O_RDWR, 0o600))
+    except BlockingIOError:
+        raise InvalidInputError(
+            f"another joinwatch is using the database {file}; stop it, pass another "
+            "--database, or use PostgreSQL for replicas"
+        ) from None
+    except OSError as error:
+        raise StoreError(f"cannot write the database {file}: {error.strerror}") from None
