@@ -8,6 +8,7 @@ pytest_plugins = [
     "tests.fixtures.databases",
     "tests.fixtures.fault_proxy",
     "tests.fixtures.own_network",
+    "tests.fixtures.service",
 ]
 
 settings.register_profile(

@@ -1,1 +1,149 @@
 """Wiring, supervision and shutdown."""
+
+import asyncio
+import errno
+import signal
+import socket
+import ssl
+from collections.abc import AsyncIterator, Callable
+from contextlib import AsyncExitStack, asynccontextmanager
+
+import structlog
+from aiohttp import web
+
+from joinwatch.cluster.watch import Timing
+from joinwatch.model.errors import InvalidInputError, JoinwatchError
+from joinwatch.model.settings import Settings, WebSettings
+from joinwatch.model.value import Value
+from joinwatch.store.cluster import ClusterStore
+from joinwatch.store.notices import Notices
+from joinwatch.store.schema import open_database
+from joinwatch.web.app import build_app
+from joinwatch.workflows.cluster import Cluster
+from joinwatch.workflows.fleet import Fleet
+from joinwatch.workflows.health import Health
+from joinwatch.workflows.signing_key import load_or_create
+from joinwatch.workflows.targets import open_targets
+
+log = structlog.get_logger()
+
+_DECISIONS_FINISH_SECONDS = 15.0
+_REQUESTS_FINISH_SECONDS = 2.0
+_DEFAULT_TIMING = Timing()
+
+
+class Service(Value, frozen=True):
+    fleet: Fleet
+    app: web.Application
+    url: str
+
+
+async def serve(settings: Settings, on_start: Callable[[Service], None]) -> None:
+    """Run until SIGINT or SIGTERM."""
+    stop = asyncio.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        asyncio.get_running_loop().add_signal_handler(number, stop.set)
+    async with running(settings) as service:
+        on_start(service)
+        await supervise(service, stop)
+
+
+async def supervise(service: Service, stop: asyncio.Event) -> None:
+    """A loop that ends stops the process: half a service would look like a whole one."""
+    stopped = asyncio.create_task(stop.wait())
+    tasks = service.fleet.health.tasks
+    try:
+        await asyncio.wait([stopped, *tasks], return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        stopped.cancel()
+    for task in tasks:
+        if task.done():
+            error = None if task.cancelled() else task.exception()
+            log.critical("a loop ended", loop=task.get_name(), exc_info=error)
+            raise JoinwatchError(f'stopped, because the loop "{task.get_name()}" ended')
+
+
+@asynccontextmanager
+async def running(settings: Settings, timing: Timing = _DEFAULT_TIMING) -> AsyncIterator[Service]:
+    async with AsyncExitStack() as stack:
+        targets = await open_targets(settings, stack)
+        tls = _tls(settings.web)
+        listener = stack.enter_context(_listen(settings.web))
+        database = await stack.enter_async_context(open_database(settings.database))
+        notices = Notices(database)
+        clusters = []
+        for target in targets:
+            store = await ClusterStore.open(database, notices, target.name)
+            clusters.append(await Cluster.open(target, store, settings, timing))
+            stack.push_async_callback(clusters[-1].close)
+        fleet = Fleet(clusters, Health(), settings, load_or_create(settings.signing_key))
+        stack.push_async_callback(_stop_loops, fleet.health)
+        _start_loops(fleet, notices if database.is_postgres else None)
+        app = build_app(fleet)
+        # No access log: a sign-in link carries the token in its query.
+        runner = web.AppRunner(app, access_log=None, shutdown_timeout=_REQUESTS_FINISH_SECONDS)
+        await runner.setup()
+        stack.push_async_callback(runner.cleanup)
+        stack.push_async_callback(_finish_decisions, fleet)
+        await web.SockSite(runner, listener, ssl_context=tls).start()
+        yield Service(fleet, app, _url(listener, tls is not None))
+
+
+def _start_loops(fleet: Fleet, notices: Notices | None) -> None:
+    if notices is not None:
+        fleet.health.start("notices", notices.run)
+    for cluster in fleet.clusters.values():
+        with structlog.contextvars.bound_contextvars(cluster=cluster.name):
+            for name, loop in cluster.loops.items():
+                fleet.health.start(f"{cluster.name}: {name}", loop)
+
+
+async def _finish_decisions(fleet: Fleet) -> None:
+    fleet.health.stopping = True
+    clusters = fleet.clusters.values()
+    for cluster in clusters:
+        cluster.feed.wake()
+    await asyncio.gather(*(c.decider.close(_DECISIONS_FINISH_SECONDS) for c in clusters))
+
+
+async def _stop_loops(health: Health) -> None:
+    # More than once: a library can swallow a cancellation that meets its own timeout.
+    while alive := [task for task in health.tasks if not task.done()]:
+        for task in alive:
+            task.cancel()
+        await asyncio.wait(alive, timeout=2)
+
+
+def _listen(settings: WebSettings) -> socket.socket:
+    family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
+    try:
+        return socket.create_server((settings.host, settings.port), family=family, backlog=512)
+    except OSError as error:
+        taken = error.errno == errno.EADDRINUSE
+        why = "the port is in use; choose another with --listen" if taken else error.strerror
+        raise InvalidInputError(
+            f"cannot listen on {settings.host}:{settings.port}: {why}"
+        ) from None
+
+
+def _url(listener: socket.socket, tls: bool) -> str:
+    host, port = listener.getsockname()[:2]
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    return f"{'https' if tls else 'http'}://{f'[{host}]' if ':' in host else host}:{port}"
+
+
+def _tls(settings: WebSettings) -> ssl.SSLContext | None:
+    if settings.tls_cert is None and settings.tls_key is None:
+        return None
+    if settings.tls_cert is None or settings.tls_key is None:
+        raise InvalidInputError("--tls-cert and --tls-key go together")
+    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    try:
+        context.load_cert_chain(settings.tls_cert, settings.tls_key, password=b"")
+    except OSError as error:
+        bad_pem = isinstance(error, ssl.SSLError)
+        why = "not a matching, unencrypted pair in PEM" if bad_pem else error.strerror
+        raise InvalidInputError(
+            f"cannot use --tls-cert {settings.tls_cert} with --tls-key {settings.tls_key}: {why}"
+        ) from None
+    return context

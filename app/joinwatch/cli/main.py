@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from joinwatch.cli import explain, policy, verify
+from joinwatch.cli import explain, policy, serve, verify
 from joinwatch.model.errors import JoinwatchError
 from joinwatch.model.text import printable
 
@@ -15,6 +15,7 @@ app = typer.Typer(
     # Rich tracebacks print local variables, which can hold tokens.
     pretty_exceptions_enable=False,
 )
+app.command()(serve.serve)
 app.add_typer(policy.app, name="policy")
 app.command()(verify.verify)
 app.command()(explain.explain)

@@ -1,0 +1,54 @@
+"""Flags that several commands share."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from platformdirs import user_data_path
+
+from joinwatch.model.errors import InvalidInputError
+
+
+def flag(name: str, description: str, **more: Any) -> Any:
+    """An option that can also be set as JOINWATCH_ and its name."""
+    variable = f"JOINWATCH_{name.upper().replace('-', '_')}"
+    return typer.Option(f"--{name}", envvar=variable, help=description, **more)
+
+
+Kubeconfig = Annotated[
+    Path | None, flag("kubeconfig", "Default: kubectl's rules, else the pod's service account.")
+]
+Contexts = Annotated[
+    list[str] | None, flag("context", "A context to watch; repeatable. Default: the current one.")
+]
+Policies = Annotated[
+    list[str] | None, flag("policy", "FILE for all clusters, or CLUSTER=FILE; repeatable.")
+]
+ClusterApi = Annotated[
+    list[str] | None,
+    flag("cluster-api", "Where the Cluster API Machines are: CONTEXT:NAMESPACE/NAME."),
+]
+DatabaseUrl = Annotated[
+    str | None,
+    flag("database", "sqlite:///FILE or postgresql://... Default: SQLite in your data folder."),
+]
+Grace = Annotated[
+    float, flag("grace", "Seconds before waiting counts as a problem.", min=0, max=1e7)
+]
+Listen = Annotated[str, flag("listen", "HOST:PORT for the dashboard and the API.")]
+SigningKey = Annotated[
+    Path | None, flag("signing-key", "The key that signs exports. Default: in your data folder.")
+]
+
+
+def database_url(given: str | None) -> str:
+    return given or f"sqlite:///{user_data_path('joinwatch') / 'history.db'}"
+
+
+def host_and_port(listen: str) -> tuple[str, int]:
+    host, colon, port = listen.rpartition(":")
+    if not colon or not port.isdecimal() or len(port) > 5 or int(port) > 65535:
+        raise InvalidInputError(
+            f'--listen must be HOST:PORT, such as 127.0.0.1:8080, not "{listen}"'
+        )
+    return host.strip("[]") or "0.0.0.0", int(port)

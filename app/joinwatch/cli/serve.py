@@ -1,0 +1,90 @@
+"""`joinwatch serve`."""
+
+import os
+import secrets
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+from urllib.parse import quote
+
+from joinwatch.cli import options
+from joinwatch.cli.options import flag
+from joinwatch.model.settings import AuthMode, Settings, WebSettings
+
+
+class LogFormat(StrEnum):
+    TEXT = "text"
+    JSON = "json"
+
+
+def sign_in_link(url: str, token: str) -> str:
+    return f"{url.rstrip('/')}/login?token={quote(token, safe='')}"
+
+
+def serve(
+    kubeconfig: options.Kubeconfig = None,
+    context: options.Contexts = None,
+    database: options.DatabaseUrl = None,
+    listen: options.Listen = "127.0.0.1:8080",
+    policy: options.Policies = None,
+    auth: Annotated[
+        AuthMode, flag("auth", "local: one token. kubernetes: each caller's own cluster token.")
+    ] = AuthMode.LOCAL,
+    grace: options.Grace = 120,
+    tls_cert: Annotated[Path | None, flag("tls-cert", "Serve HTTPS with this certificate.")] = None,
+    tls_key: Annotated[Path | None, flag("tls-key", "The certificate's key.")] = None,
+    external_url: Annotated[
+        str, flag("external-url", "The address that browsers use, if a proxy is in front.")
+    ] = "",
+    allowed_host: Annotated[
+        list[str] | None, flag("allowed-host", "Another name that we are reached by; repeatable.")
+    ] = None,
+    cluster_api: options.ClusterApi = None,
+    retention_days: Annotated[
+        float, flag("retention-days", "How long observations are kept.", min=0.001, max=36500)
+    ] = 90,
+    signing_key: options.SigningKey = None,
+    read_only: Annotated[bool, flag("read-only", "Watch and explain; decide nothing.")] = False,
+    log_format: Annotated[LogFormat, flag("log-format", "How logs are written.")] = LogFormat.TEXT,
+) -> None:
+    """Watch clusters, keep their history, and serve the dashboard and the API."""
+    import asyncio
+
+    from joinwatch import service
+    from joinwatch.cli.logs import configure_logs
+
+    host, port = options.host_and_port(listen)
+    # Tokens have no flags, because a process's arguments are public.
+    given_token = os.environ.get("JOINWATCH_TOKEN", "").strip()
+    web = WebSettings(
+        host=host,
+        port=port,
+        auth=auth,
+        token=(given_token or secrets.token_urlsafe(24)) if auth is AuthMode.LOCAL else "",
+        ingest_token=os.environ.get("JOINWATCH_INGEST_TOKEN", "").strip(),
+        tls_cert=tls_cert,
+        tls_key=tls_key,
+        external_url=external_url,
+        allowed_hosts=tuple(allowed_host or ()),
+    )
+    settings = Settings(
+        database=options.database_url(database),
+        web=web,
+        kubeconfig=kubeconfig,
+        contexts=tuple(context or ()),
+        policies=tuple(policy or ()),
+        cluster_api=tuple(cluster_api or ()),
+        grace_seconds=grace,
+        retention_days=retention_days,
+        signing_key=signing_key,
+        read_only=read_only,
+    )
+
+    def announce(started: service.Service) -> None:
+        url = external_url or started.url
+        made_token = web.token and not given_token
+        where = f"Sign in: {sign_in_link(url, web.token)}" if made_token else f"Serving {url}"
+        print(f"Watching {', '.join(started.fleet.clusters)}. {where}", flush=True)
+
+    configure_logs(log_format is LogFormat.JSON)
+    asyncio.run(service.serve(settings, announce))

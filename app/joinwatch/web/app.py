@@ -1,0 +1,16 @@
+"""The web application: its middlewares and routes."""
+
+from aiohttp import web
+
+from joinwatch.web import probes
+from joinwatch.web.context import FLEET
+from joinwatch.workflows.fleet import Fleet
+
+
+def build_app(fleet: Fleet) -> web.Application:
+    app = web.Application(
+        middlewares=[],
+    )
+    app[FLEET] = fleet
+    app.add_routes(probes.routes)
+    return app

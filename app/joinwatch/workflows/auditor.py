@@ -1,0 +1,123 @@
+"""Keeps a verdict for each request that a kubelet waits on, and renews it when evidence changes."""
+
+import asyncio
+import time
+from collections.abc import Callable, Iterable
+
+import structlog
+
+from joinwatch.checks.audit import audit
+from joinwatch.model.audit import Audit, AuditSummary
+from joinwatch.model.inventory import Egress, HardwareData, Host, Machine
+from joinwatch.model.nodes import Node
+from joinwatch.model.policy import Policy
+from joinwatch.model.pulse import Pulse
+from joinwatch.model.requests import NodeCertificate, Request
+from joinwatch.model.sources import ApiService, ClusterState, DnsAnswer, Source
+from joinwatch.model.value import Value
+from joinwatch.view.cluster import ClusterView, Dropped, LeftOut
+from joinwatch.view.evidence import gather
+from joinwatch.workflows.health import Wakeup
+
+log = structlog.get_logger()
+
+_TURN_SECONDS = 0.01
+
+AuditListener = Callable[[Request, AuditSummary], None]
+
+
+class Auditor:
+    def __init__(self, view: ClusterView) -> None:
+        self._view = view
+        # Summaries only: whole audits of a large backlog would not fit, and are quick to redo.
+        self._summaries: dict[str, AuditSummary] = {}
+        self._outdated: set[str] = set()
+        self._listeners: list[AuditListener] = []
+        self._wakeup = Wakeup()
+        self._inventory_shape = (bool(view.inventory), view.inventory.cluster_api_ambiguous)
+        view.listen(self._on_change)
+
+    def listen(self, listener: AuditListener) -> None:
+        """Called when the audit of a current request is new or differs from the last."""
+        self._listeners.append(listener)
+
+    def audit(self, request: Request) -> Audit:
+        return audit(request, gather(self._view, request))
+
+    def summary(self, request: Request) -> AuditSummary:
+        """For a waiting request, as the view holds it."""
+        old = self._summaries.get(request.uid)
+        if old and request.uid not in self._outdated:
+            return old
+        new = self.audit(request).summary
+        if request.superseded or self._view.requests.get(request.uid) is not request:
+            return new
+        self._summaries[request.uid] = new
+        self._outdated.discard(request.uid)
+        if new != old:
+            if self._view.state is ClusterState.LIVE and (not old or old.verdict != new.verdict):
+                log.info("audited", request=request.name, verdict=new.verdict, why=new.headline)
+            for listener in self._listeners:
+                listener(request, new)
+        return new
+
+    async def run(self, pulse: Pulse) -> None:
+        while True:
+            started = time.monotonic()
+            # While syncing every answer is unknown; going live outdates them all.
+            while self._outdated and self._view.state is not ClusterState.SYNCING:
+                uid = self._outdated.pop()
+                request = self._view.requests.get(uid)
+                if request and request.waiting and not request.superseded:
+                    self._outdated.add(uid)
+                    self.summary(request)
+                if time.monotonic() - started > _TURN_SECONDS:
+                    pulse.back_within(1)
+                    await asyncio.sleep(0)
+                    started = time.monotonic()
+            await self._wakeup.wait(pulse, 5)
+
+    def _on_change(self, old: Value | None, new: Value) -> None:
+        match new:
+            case Request() if new.waiting and not new.superseded:
+                self._outdate([new])
+            case Request(uid=uid) | LeftOut(request=Request(uid=uid)):
+                self._summaries.pop(uid, None)
+                self._outdated.discard(uid)
+            case Node():
+                before = old.addresses if isinstance(old, Node) else ()
+                self._outdate_about([new.name], (new.name, *new.addresses, *before))
+            case Machine() | Host() | HardwareData() | Egress():
+                self._on_inventory(old, new)
+            case (
+                NodeCertificate(node=node)
+                | Dropped(value=NodeCertificate(node=node))
+                | DnsAnswer(name=node)
+            ):
+                self._outdate_about([node], ())
+            case Source() | Policy() | ApiService():
+                self._outdate(self._view.requests.current())
+                self._wakeup.set()
+
+    def _on_inventory(self, *versions: Value | None) -> None:
+        inventory = self._view.inventory
+        shape = bool(inventory), inventory.cluster_api_ambiguous
+        if shape != self._inventory_shape:
+            self._inventory_shape = shape
+            self._outdate(self._view.requests.current())
+        for item in versions:
+            if isinstance(item, Machine | Host | HardwareData | Egress):
+                self._outdate_about(*inventory.touched_by(item))
+
+    def _outdate_about(self, nodes: Iterable[str], addresses: Iterable[str]) -> None:
+        for node in nodes:
+            self._outdate(self._view.requests.current_of_node(node))
+        for address in addresses:
+            if uids := self._view.requests.asking_for(address):
+                self._outdated.update(uids)
+                self._wakeup.set()
+
+    def _outdate(self, requests: Iterable[Request]) -> None:
+        self._outdated.update(request.uid for request in requests)
+        if self._outdated:
+            self._wakeup.set()

@@ -1,0 +1,212 @@
+"""Approves verified requests for the policy's rules, through the same path as a person."""
+
+import asyncio
+import time
+from enum import StrEnum
+
+import structlog
+
+from joinwatch.model.actors import RULE_PREFIX, Actor
+from joinwatch.model.audit import AuditSummary, Verdict
+from joinwatch.model.decisions import Order
+from joinwatch.model.ledger import Outcome
+from joinwatch.model.policy import Policy, Rule
+from joinwatch.model.pulse import Pulse
+from joinwatch.model.requests import Request
+from joinwatch.model.sources import ClusterState
+from joinwatch.model.value import Value
+from joinwatch.store.database import STATEMENT_SECONDS, StoreError
+from joinwatch.store.ledger import Ledger
+from joinwatch.view.cluster import ClusterView, LeftOut
+from joinwatch.workflows.auditor import Auditor
+from joinwatch.workflows.decide import Decider
+from joinwatch.workflows.health import Wakeup
+from joinwatch.workflows.join_limit import JoinLimit
+from joinwatch.workflows.pause import Pause
+from joinwatch.workflows.recorder import Recorder
+
+log = structlog.get_logger()
+
+_AT_ONCE = 32
+_FIRST_RETRY_SECONDS = 2.0
+_LONGEST_RETRY_SECONDS = 600.0
+
+
+class Holding(StrEnum):
+    """Why a request that a rule covers has not been approved."""
+
+    DRY_RUN = "dry-run"
+    PAUSED = "paused"
+    RATE_LIMIT = "rate-limit"
+    FAILED = "failed"
+
+
+class Plan(Value, frozen=True, omit_defaults=False):
+    rule: str
+    holding: Holding | None
+
+
+class AutomationStatus(Value, frozen=True, omit_defaults=False):
+    # The rules that approve anything. With none, automation is off.
+    rules: tuple[str, ...]
+    dry_run: bool
+    paused_by: str | None
+    first_joins_per_hour: int
+    # Verified requests that a rule covers and that still wait.
+    covered: int
+    held_by_limit: int
+    error: str | None
+
+
+class Automation:
+    def __init__(
+        self,
+        view: ClusterView,
+        auditor: Auditor,
+        decider: Decider,
+        recorder: Recorder,
+        ledger: Ledger,
+        pause: Pause,
+    ) -> None:
+        self._view = view
+        self._decider = decider
+        self._recorder = recorder
+        self._ledger = ledger
+        self._pause = pause
+        self._limit = JoinLimit()
+        self._verified: dict[str, Request] = {}
+        self._covered: dict[str, Rule] = {}
+        self._under_way: set[str] = set()
+        # For each request that was tried: when to try again, the pause so far, and what failed.
+        self._retries: dict[str, tuple[float, float, str | None]] = {}
+        self._wakeup = Wakeup()
+        auditor.listen(self._on_audit)
+        view.listen(self._on_change)
+
+    def status(self) -> AutomationStatus:
+        policy = self._view.policy
+        plans = [self.plan_for(uid) for uid in self._covered]
+        return AutomationStatus(
+            rules=tuple(rule.name for rule in policy.rules if rule.auto),
+            dry_run=self._dry_run,
+            paused_by=self._pause.by,
+            first_joins_per_hour=policy.first_joins_per_hour,
+            covered=len(plans),
+            held_by_limit=sum(bool(p and p.holding is Holding.RATE_LIMIT) for p in plans),
+            error=next((error for *_, error in self._retries.values() if error), None),
+        )
+
+    def plan_for(self, uid: str) -> Plan | None:
+        rule = self._covered.get(uid)
+        if rule is None:
+            return None
+        if self._dry_run or self._pause.by:
+            return Plan(rule.name, Holding.DRY_RUN if self._dry_run else Holding.PAUSED)
+        if uid in self._retries:
+            return Plan(rule.name, Holding.FAILED if self._retries[uid][2] else None)
+        held = uid not in self._under_way and self._over_limit(self._verified[uid])
+        return Plan(rule.name, Holding.RATE_LIMIT if held else None)
+
+    @property
+    def _dry_run(self) -> bool:
+        return self._view.policy.dry_run or self._decider.read_only
+
+    def why_idle(self) -> str | None:
+        """Why rules may not act just now."""
+        if self._dry_run or self._pause.by:
+            return "Automation is paused or in a dry run."
+        if self._view.state is not ClusterState.LIVE:
+            return "The cluster's data is not current."
+        return None if self._recorder.leading else "This replica does not act for the cluster."
+
+    def _over_limit(self, request: Request) -> bool:
+        return (
+            request.is_bootstrap and self._limit.room(self._view.policy.first_joins_per_hour) <= 0
+        )
+
+    def _on_audit(self, request: Request, summary: AuditSummary) -> None:
+        if summary.verdict is Verdict.VERIFIED:
+            self._verified[request.uid] = request
+            self._cover(request)
+        else:
+            self._forget(request.uid)
+
+    def _on_change(self, _: Value | None, new: Value) -> None:
+        if isinstance(new, Request) and (new.superseded or not new.waiting):
+            self._forget(new.uid)
+        elif isinstance(new, LeftOut):
+            self._forget(new.request.uid)
+        elif isinstance(new, Policy):
+            self._covered.clear()
+            for request in self._verified.values():
+                self._cover(request)
+
+    def _cover(self, request: Request) -> None:
+        rules = self._view.policy.rules_for(request.node or "")
+        if rule := next((rule for rule in rules if request.kind in rule.auto), None):
+            if self._dry_run and request.uid not in self._covered:
+                log.info("would approve", request=request.name, node=request.node, rule=rule.name)
+            self._covered[request.uid] = rule
+            self._wakeup.set()
+
+    def _forget(self, uid: str) -> None:
+        self._verified.pop(uid, None)
+        self._covered.pop(uid, None)
+        self._retries.pop(uid, None)
+
+    async def run(self, pulse: Pulse) -> None:
+        counted_as_leader = False
+        async with asyncio.TaskGroup() as group:
+            while True:
+                await self._wakeup.wait(pulse, 1)
+                leading = self._recorder.leading
+                # A follower counts too, so that its pages can say what the limit holds back.
+                if not (leading and counted_as_leader) and (leading or self._covered):
+                    pulse.back_within(3 * STATEMENT_SECONDS)
+                    counted_as_leader = await self._recount() and leading
+                counted_as_leader = counted_as_leader and leading
+                if counted_as_leader and self.why_idle() is None:
+                    self._start_due(group)
+                elif not leading:
+                    await Wakeup().wait(pulse, 1)
+
+    async def _recount(self) -> bool:
+        try:
+            await self._limit.recount(self._ledger)
+        except StoreError:
+            return False
+        return True
+
+    def _start_due(self, group: asyncio.TaskGroup) -> None:
+        for uid, rule in self._covered.items():
+            if len(self._under_way) >= _AT_ONCE:
+                return
+            request = self._verified[uid]
+            early = uid in self._retries and time.monotonic() < self._retries[uid][0]
+            if not early and uid not in self._under_way and not self._over_limit(request):
+                self._under_way.add(uid)
+                if request.is_bootstrap:
+                    self._limit.take()
+                group.create_task(self._approve(request, rule))
+
+    async def _approve(self, request: Request, rule: Rule) -> None:
+        uid = request.uid
+
+        def veto() -> str | None:
+            covered = self._covered.get(uid) == rule
+            return self.why_idle() or (None if covered else "The rule no longer covers it.")
+
+        order = Order(uid, True, Actor(RULE_PREFIX + rule.name), by_rule=True)
+        answer = await self._decider.decide(order, veto)
+        if request.is_bootstrap and not answer.done:
+            self._limit.give_back()
+        failure = answer.message if answer.outcome is Outcome.UNAVAILABLE and not veto() else None
+        _, waited, last_failure = self._retries.get(uid, (0, 0, None))
+        if failure and failure != last_failure:
+            log.warning("a rule cannot approve", request=request.name, reason=failure)
+        # Also after success: the watch has yet to tell us that the request no longer waits.
+        if uid in self._covered:
+            pause = min(2 * waited or _FIRST_RETRY_SECONDS, _LONGEST_RETRY_SECONDS)
+            self._retries[uid] = time.monotonic() + pause, pause, failure
+        self._under_way.discard(uid)
+        self._wakeup.set()

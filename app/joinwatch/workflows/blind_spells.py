@@ -1,0 +1,40 @@
+"""Records the times in which we were not watching."""
+
+from datetime import datetime
+
+from msgspec.structs import replace
+
+from joinwatch.model.history import BlindSpell
+from joinwatch.model.sources import ClusterState, Role, Source
+from joinwatch.model.value import Value, now
+from joinwatch.view.cluster import ClusterView
+from joinwatch.workflows.recorder import Recorder
+
+
+class BlindSpells:
+    def __init__(
+        self,
+        view: ClusterView,
+        recorder: Recorder,
+        stored: list[BlindSpell],
+        recorded_until: datetime | None,
+    ) -> None:
+        self._view = view
+        self._recorder = recorder
+        self._open = [spell for spell in stored if spell.ended_at is None]
+        if recorded_until and not self._open:
+            self._begin(recorded_until, "joinwatch was not running")
+        view.listen(self._on_change)
+
+    def _begin(self, at: datetime, reason: str) -> None:
+        self._open.append(BlindSpell(at, reason))
+        self._recorder.put(self._open[-1])
+
+    def _on_change(self, _: Value | None, new: Value) -> None:
+        if not isinstance(new, Source):
+            return
+        if self._view.state is ClusterState.LIVE:
+            while self._open:
+                self._recorder.put(replace(self._open.pop(), ended_at=now()))
+        elif new.role is Role.CORE and new.blind and not self._open:
+            self._begin(new.since, f"{new.title}: {new.error}")

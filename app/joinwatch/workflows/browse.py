@@ -1,0 +1,99 @@
+"""Reading requests and the backlog: the view where it has them, else the history."""
+
+from datetime import datetime
+
+from joinwatch.model.audit import Audit, AuditSummary
+from joinwatch.model.errors import NotFoundError
+from joinwatch.model.history import Page
+from joinwatch.model.requests import Documents, Kind, Request, State
+from joinwatch.model.value import Value
+from joinwatch.store.history import History
+from joinwatch.view.cluster import ClusterView
+from joinwatch.view.requests import Group
+from joinwatch.workflows.auditor import Auditor
+from joinwatch.workflows.recorder import Recorder
+
+
+class Audited(Value, frozen=True):
+    """A waiting request with its audit now; any other with its audit when it stopped waiting."""
+
+    request: Request
+    audit: Audit
+
+
+class BacklogRow(Value, frozen=True):
+    node: str | None
+    kind: Kind
+    pending: int
+    since: datetime
+    newest: Request
+    # Others that are not superseded: from another requestor, or malformed. Newest first.
+    rivals: tuple[Request, ...]
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.node or "", self.kind
+
+
+class Browser:
+    def __init__(
+        self, view: ClusterView, auditor: Auditor, history: History, recorder: Recorder
+    ) -> None:
+        self._view = view
+        self._auditor = auditor
+        self._history = history
+        self._recorder = recorder
+
+    def backlog(self) -> list[BacklogRow]:
+        """Longest wait first."""
+        rows = [_row(group) for group in self._view.requests.backlog.values()]
+        return sorted(rows, key=lambda row: (row.since, row.key))
+
+    def summary(self, waiting: Request) -> AuditSummary:
+        """Cheap enough for every row of the backlog."""
+        return self._auditor.summary(waiting)
+
+    def audited(self, waiting: Request) -> Audited:
+        return Audited(waiting, self._auditor.audit(waiting))
+
+    async def request(self, uid: str) -> Audited:
+        request = self._view.requests.get(uid)
+        if request and request.waiting:
+            return self.audited(request)
+        await self._recorder.caught_up()
+        request = request or await self._history.request(uid)
+        if request is None:
+            raise NotFoundError("No request has this UID.")
+        return (await self._with_audits([request]))[0]
+
+    async def requests(
+        self,
+        limit: int,
+        cursor: str | None = None,
+        *,
+        name: str | None = None,
+        node: str | None = None,
+        state: State | None = None,
+    ) -> Page[Audited]:
+        """Newest first, deleted ones included."""
+        await self._recorder.caught_up()
+        page = await self._history.requests(limit, cursor, name=name, node=node, state=state)
+        current = [self._view.requests.get(stored.uid) or stored for stored in page.items]
+        wanted = [request for request in current if state in (None, request.state)]
+        return Page(await self._with_audits(wanted), page.next)
+
+    async def documents(self, uid: str) -> Documents | None:
+        await self._recorder.caught_up()
+        return await self._history.documents(uid)
+
+    async def _with_audits(self, requests: list[Request]) -> list[Audited]:
+        ended = [request.uid for request in requests if not request.waiting]
+        final = await self._history.final_audits(ended) if ended else {}
+        return [Audited(r, final.get(r.uid) or self._auditor.audit(r)) for r in requests]
+
+
+def _row(group: Group) -> BacklogRow:
+    newest = group.newest
+    rivals = [request for request in group.current.values() if request is not newest]
+    rivals.sort(key=lambda request: request.order, reverse=True)
+    return BacklogRow(group.node, group.kind, len(group), group.since, newest, tuple(rivals))

@@ -1,0 +1,89 @@
+"""Many decisions at once. Each is audited and recorded like a single one."""
+
+import asyncio
+from collections.abc import Mapping, Sequence
+
+from joinwatch.checks.superseded import is_abandoned
+from joinwatch.model.actors import Actor
+from joinwatch.model.decisions import MAX_BULK, Answer, Order
+from joinwatch.model.errors import InvalidInputError
+from joinwatch.model.ledger import Outcome
+from joinwatch.model.requests import Request
+from joinwatch.model.value import now
+from joinwatch.view.cluster import ClusterView
+from joinwatch.workflows.decide import Decider
+
+# More than the API server is asked at once, so that some can share a ledger commit meanwhile.
+_WORKERS = 64
+# After so many failures in a row the cluster or the store is down, and the rest would only wait.
+_GIVE_UP_AFTER = 64
+
+
+async def approve_all(
+    decider: Decider,
+    actor: Actor,
+    uids: Sequence[str],
+    reason: str | None = None,
+    digests: Mapping[str, str] | None = None,
+) -> list[Answer]:
+    """One answer for each distinct UID, in order. `digests` hold each to what was previewed."""
+    orders = [
+        Order(uid, True, actor, reason, (digests or {}).get(uid), skip_superseded=True)
+        for uid in dict.fromkeys(uids)
+    ]
+    return await _decide_all(decider, orders)
+
+
+def abandoned(view: ClusterView, node: str | None = None) -> list[Request]:
+    """Waiting requests that no kubelet can be waiting on, oldest first."""
+    at = now()
+    found = [
+        request
+        for group in view.requests.backlog.values()
+        if node in (None, group.node)
+        for request in group.superseded.values()
+        if is_abandoned(request, at)
+    ]
+    return sorted(found, key=lambda request: request.order)
+
+
+async def clear_superseded(
+    decider: Decider, view: ClusterView, actor: Actor, uids: Sequence[str] | None = None
+) -> list[Answer]:
+    """Deny the abandoned requests among `uids`, or the oldest that one bulk decision takes.
+
+    Denying a request that a kubelet waits on would only make it file another.
+    """
+    allowed = dict.fromkeys(request.uid for request in abandoned(view))
+    chosen = list(allowed)[:MAX_BULK] if uids is None else [uid for uid in uids if uid in allowed]
+    reason = "Superseded by a newer request from the same node."
+    return await _decide_all(
+        decider, [Order(uid, False, actor, reason) for uid in dict.fromkeys(chosen)]
+    )
+
+
+async def _decide_all(decider: Decider, orders: list[Order]) -> list[Answer]:
+    if len(orders) > MAX_BULK:
+        raise InvalidInputError(f"uids: at most {MAX_BULK} at once, not {len(orders)}")
+    answers: dict[str, Answer] = {}
+    remaining = iter(orders)
+    failures: list[Answer] = []
+
+    async def work() -> None:
+        for order in remaining:
+            if len(failures) >= _GIVE_UP_AFTER:
+                message = f"Not tried, after many failures. The last: {failures[-1].message}"
+                answers[order.uid] = Answer(order.uid, Outcome.UNAVAILABLE, message)
+                continue
+            answer = answers[order.uid] = await decider.decide(order)
+            if answer.outcome is Outcome.UNAVAILABLE:
+                failures.append(answer)
+            else:
+                failures.clear()
+
+    async with asyncio.TaskGroup() as group:
+        for _ in range(min(_WORKERS, len(orders))):
+            group.create_task(work())
+    in_order = [answers[order.uid] for order in orders]
+    await decider.shown(in_order)
+    return in_order

@@ -1,0 +1,125 @@
+"""One watched cluster: its parts, wired together. It has no behaviour of its own."""
+
+import asyncio
+from contextlib import suppress
+from datetime import timedelta
+from functools import partial
+from pathlib import Path
+from typing import Self
+
+from joinwatch.cluster.client import Client
+from joinwatch.cluster.watch import Timing
+from joinwatch.model.policy import Policy
+from joinwatch.model.pulse import Pulse
+from joinwatch.model.settings import Settings
+from joinwatch.model.value import Value
+from joinwatch.store.cluster import ClusterRow, ClusterStore
+from joinwatch.view.cluster import ClusterView
+from joinwatch.workflows import memory
+from joinwatch.workflows.announcer import Announcer
+from joinwatch.workflows.auditor import Auditor
+from joinwatch.workflows.automation import Automation
+from joinwatch.workflows.blind_spells import BlindSpells
+from joinwatch.workflows.browse import Browser
+from joinwatch.workflows.decide import Decider
+from joinwatch.workflows.dns import Resolver
+from joinwatch.workflows.feed import Feed
+from joinwatch.workflows.health import Loop
+from joinwatch.workflows.ingest import Ingest, Management
+from joinwatch.workflows.labels import Labeller
+from joinwatch.workflows.ledger_writer import LedgerWriter
+from joinwatch.workflows.pause import Pause
+from joinwatch.workflows.policy_file import PolicyFile
+from joinwatch.workflows.recorder import Recorder
+from joinwatch.workflows.settle import Settler
+from joinwatch.workflows.upkeep import Upkeep
+
+_LAST_WORDS_SECONDS = 3.0
+
+
+class Target(Value, frozen=True):
+    """A cluster as the settings describe it, checked and not yet contacted."""
+
+    name: str
+    client: Client
+    policy: Policy
+    policy_path: Path | None
+    management: Management | None
+
+
+class Cluster:
+    def __init__(
+        self,
+        target: Target,
+        view: ClusterView,
+        store: ClusterStore,
+        row: ClusterRow,
+        settings: Settings,
+        timing: Timing,
+    ) -> None:
+        self.name = target.name
+        self.view = view
+        self.store = store
+        self.client = client = target.client
+        self.recorder = recorder = Recorder(store, view)
+        view.listen(partial(memory.keep, recorder))
+        self.auditor = Auditor(view)
+        self.feed = Feed(view, self.auditor)
+        self.browser = Browser(view, self.auditor, store.history, recorder)
+        self.resolver = Resolver(view)
+        self._announcer = Announcer(client)
+        self._ledger_writer = LedgerWriter(store.ledger)
+        self.decider = Decider(
+            view,
+            client,
+            store.history,
+            self._ledger_writer,
+            self.resolver,
+            self._announcer,
+            settings.read_only,
+        )
+        self.pause = Pause(store, client, row.paused_by, settings.read_only)
+        self.automation = Automation(
+            view, self.auditor, self.decider, recorder, store.ledger, self.pause
+        )
+        self.labeller = Labeller(
+            view, client, store.ledger, self.automation.why_idle, row.first_seen_at
+        )
+        self.policy_file = PolicyFile(target.policy_path, view, recorder, store.ledger)
+        self.upkeep = Upkeep(view, store, recorder, timedelta(days=settings.retention_days))
+        settler = Settler(store, client, recorder, self.decider.intents_under_way)
+        ingest = Ingest(view, client, recorder, settler.confirm, target.management, timing)
+        self.loops: dict[str, Loop] = {
+            "recorder": recorder.run,
+            "auditor": self.auditor.run,
+            "resolver": self.resolver.run,
+            "announcer": self._announcer.run,
+            "settler": settler.run,
+            "pause": self.pause.run,
+            "automation": self.automation.run,
+            "labeller": self.labeller.run,
+            "policy": self.policy_file.run,
+            "upkeep": self.upkeep.run,
+            **ingest.loops(),
+        }
+
+    @classmethod
+    async def open(
+        cls, target: Target, store: ClusterStore, settings: Settings, timing: Timing
+    ) -> Self:
+        view = ClusterView(target.name, target.policy)
+        await memory.restore(view, store.history)
+        row = await store.row()
+        cluster = cls(target, view, store, row, settings, timing)
+        BlindSpells(view, cluster.recorder, await store.history.blind_spells(), row.recorded_until)
+        return cluster
+
+    async def close(self) -> None:
+        """After the loops have stopped: write what is still held, then let go."""
+        self.resolver.close()
+        await self._ledger_writer.close()
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self.recorder.turn(Pulse()), _LAST_WORDS_SECONDS * 3)
+        await self.store.leadership.release()
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._announcer.post_all(Pulse()), _LAST_WORDS_SECONDS)

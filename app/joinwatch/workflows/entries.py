@@ -1,0 +1,122 @@
+"""Drafts of ledger entries."""
+
+from typing import Any
+
+import msgspec
+
+from joinwatch.formats.policy import describe_policy
+from joinwatch.model.actors import OURSELVES
+from joinwatch.model.audit import Audit, Verdict
+from joinwatch.model.decisions import Order
+from joinwatch.model.ledger import Action, Draft, Entry, Outcome
+from joinwatch.model.nodes import Node
+from joinwatch.model.policy import Policy
+from joinwatch.model.requests import Request
+from joinwatch.model.text import printable
+
+
+def _evidence(**parts: Any) -> str:
+    return msgspec.json.encode({key: part for key, part in parts.items() if part}).decode()
+
+
+def decided_key(uid: str) -> str:
+    """Whoever learns of a request's decision first records it, and the rest add nothing."""
+    return f"decided:{uid}"
+
+
+def attempt(
+    order: Order,
+    request: Request,
+    outcome: Outcome,
+    audit: Audit | None = None,
+    intent_id: str | None = None,
+    **more: Any,
+) -> Draft:
+    """An intent, or a refusal."""
+    action = Action.APPROVE if order.approve else Action.DENY
+    if order.approve and order.reason and audit and audit.verdict is Verdict.REVIEW:
+        action = Action.OVERRIDE
+    return Draft(
+        actor=printable(order.actor.name, 300),
+        action=action,
+        outcome=outcome,
+        csr_uid=request.uid,
+        csr_name=printable(request.name, 253),
+        node=request.node,
+        reason=order.reason,
+        evidence=_evidence(request=request, audit=audit, **more),
+        intent_id=intent_id,
+    )
+
+
+def conclusion(intent: Entry, outcome: Outcome, detail: str = "") -> Draft:
+    """What came of an intent. A decision repeats the evidence, so that it can be read alone."""
+    decided = outcome in (Outcome.APPROVED, Outcome.DENIED)
+    return Draft(
+        actor=intent.actor,
+        action=Action(intent.action),
+        outcome=outcome,
+        csr_uid=intent.csr_uid,
+        csr_name=intent.csr_name,
+        node=intent.node,
+        reason=intent.reason,
+        evidence=intent.evidence if decided else _evidence(detail=detail),
+        intent_id=intent.intent_id,
+        once=decided_key(intent.csr_uid or "") if decided else f"concluded:{intent.intent_id}",
+    )
+
+
+def intended_outcome(intent: Entry) -> Outcome:
+    return Outcome.DENIED if intent.action == Action.DENY else Outcome.APPROVED
+
+
+def outside_decision(request: Request, audit: Audit | None) -> Draft:
+    decision = request.decision
+    assert decision is not None
+    return Draft(
+        actor=f"program:{decision.program or 'unknown'}",
+        action=Action.OUTSIDE_DECISION,
+        outcome=Outcome.APPROVED if decision.approved else Outcome.DENIED,
+        csr_uid=request.uid,
+        csr_name=printable(request.name, 253),
+        node=request.node,
+        reason=": ".join(filter(None, (decision.reason, decision.message))) or None,
+        evidence=_evidence(request=request, audit=audit),
+        once=decided_key(request.uid),
+    )
+
+
+def pause(actor: str, paused: bool, reason: str | None) -> Draft:
+    action = Action.PAUSE if paused else Action.RESUME
+    return Draft(printable(actor, 300), action, Outcome.DONE, reason=reason)
+
+
+def policy_change(policy: Policy, after_seq: int) -> Draft:
+    return Draft(
+        OURSELVES,
+        Action.POLICY_CHANGE,
+        Outcome.DONE,
+        evidence=_evidence(digest=policy.digest, policy=describe_policy(policy)),
+        once=f"policy:{after_seq}:{policy.digest}",
+    )
+
+
+def labelled_key(node: Node) -> str:
+    return f"labelled:{node.uid}"
+
+
+def labelled(actor: str, node: Node, labels: dict[str, str]) -> Draft:
+    evidence = _evidence(node_uid=node.uid, labels=labels)
+    once = labelled_key(node)
+    return Draft(actor, Action.LABEL, Outcome.DONE, node=node.name, evidence=evidence, once=once)
+
+
+def cluster_replaced(old_uid: str, new_uid: str) -> Draft:
+    return Draft(
+        OURSELVES,
+        Action.CLUSTER_REPLACED,
+        Outcome.DONE,
+        reason="The kube-system Namespace has a new UID. Nothing trusted before is trusted now.",
+        evidence=_evidence(old_uid=old_uid, new_uid=new_uid),
+        once=f"replaced:{old_uid}:{new_uid}",
+    )

@@ -1,0 +1,98 @@
+"""What just changed, for browsers and other tools to follow."""
+
+import asyncio
+import secrets
+from collections import deque
+from contextlib import suppress
+from itertools import islice
+
+import msgspec
+
+from joinwatch.model.audit import AuditSummary, Verdict
+from joinwatch.model.nodes import Node
+from joinwatch.model.requests import Request
+from joinwatch.model.sources import Source
+from joinwatch.model.value import Value
+from joinwatch.view.cluster import ClusterView
+from joinwatch.workflows.auditor import Auditor
+
+KEPT_EVENTS = 10_000
+
+
+class Event(Value, frozen=True):
+    id: str
+    type: str
+    # One line of JSON.
+    data: bytes
+
+
+class Feed:
+    """One buffer for all readers, so a slow one costs nothing: it just falls off the end."""
+
+    def __init__(self, view: ClusterView, auditor: Auditor) -> None:
+        self._view = view
+        self._events: deque[Event] = deque(maxlen=KEPT_EVENTS)
+        # Ids from another process or replica mean nothing here.
+        self._epoch = secrets.token_hex(4)
+        self._count = 0
+        self._news = asyncio.Event()
+        view.listen(self._on_change)
+        auditor.listen(self._on_audit)
+
+    @property
+    def last_id(self) -> str:
+        return f"{self._epoch}-{self._count}"
+
+    def publish(self, kind: str, data: object) -> None:
+        self._count += 1
+        self._events.append(Event(self.last_id, kind, msgspec.json.encode(data)))
+        self.wake()
+
+    def wake(self) -> None:
+        self._news.set()
+        self._news.clear()
+
+    def after(self, last_id: str) -> list[Event] | None:
+        """None if the events since that id are not held, so the reader must load afresh."""
+        epoch, _, number = last_id.partition("-")
+        if epoch != self._epoch or not number.isdecimal() or len(number) > 18:
+            return None
+        missed = self._count - int(number)
+        if not 0 <= missed <= len(self._events):
+            return None
+        return list(islice(reversed(self._events), missed))[::-1]
+
+    async def wait(self, last_id: str, seconds: float) -> None:
+        if last_id == self.last_id:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(seconds):
+                    await self._news.wait()
+
+    def _on_audit(self, request: Request, summary: AuditSummary) -> None:
+        self._publish_request(request, summary.verdict, summary.digest)
+
+    def _on_change(self, _: Value | None, new: Value) -> None:
+        # A request that a kubelet waits on is published by the auditor, with its verdict.
+        if isinstance(new, Request) and (new.superseded or not new.waiting):
+            self._publish_request(new, new.final_verdict, None)
+        elif isinstance(new, Node):
+            deleted = new.deleted_at is not None
+            self.publish("node", {"name": new.name, "ready": new.is_ready, "deleted": deleted})
+        elif isinstance(new, Source):
+            self.publish("cluster", {"state": self._view.state})
+
+    def _publish_request(
+        self, request: Request, verdict: Verdict | None, digest: str | None
+    ) -> None:
+        data = {
+            "uid": request.uid,
+            "name": request.name,
+            "node": request.node,
+            "kind": request.kind,
+            "state": request.state,
+            "superseded": request.superseded,
+            "deleted": request.deleted_at is not None,
+            "verdict": verdict,
+            "audit_digest": digest,
+        }
+        self.publish("csr", data)

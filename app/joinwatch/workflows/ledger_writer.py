@@ -1,0 +1,41 @@
+"""Lets decisions that run at once share one durable commit."""
+
+import asyncio
+
+from joinwatch.model.ledger import Draft, Entry
+from joinwatch.store.database import StoreError
+from joinwatch.store.ledger import Ledger
+
+
+class LedgerWriter:
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger = ledger
+        self._waiting: list[tuple[Draft, asyncio.Future[Entry | None]]] = []
+        self._committer: asyncio.Task[None] | None = None
+
+    async def append(self, draft: Draft) -> Entry | None:
+        """Durable on return, or raises StoreError. None if the draft's `once` key was taken."""
+        done: asyncio.Future[Entry | None] = asyncio.get_running_loop().create_future()
+        self._waiting.append((draft, done))
+        if self._committer is None or self._committer.done():
+            self._committer = asyncio.create_task(self._commit(), name="ledger commit")
+        return await done
+
+    async def close(self) -> None:
+        if self._committer is not None:
+            await self._committer
+
+    async def _commit(self) -> None:
+        while self._waiting:
+            batch, self._waiting = self._waiting, []
+            try:
+                results = await self._ledger.append([draft for draft, _ in batch])
+            except Exception as error:  # Whatever it was, nobody may be left waiting.
+                reason = str(error) if isinstance(error, StoreError) else type(error).__name__
+                for _, done in batch:
+                    if not done.done():
+                        done.set_exception(StoreError(f"the ledger cannot be written: {reason}"))
+            else:
+                for (_, done), entry in zip(batch, results, strict=True):
+                    if not done.done():
+                        done.set_result(entry)

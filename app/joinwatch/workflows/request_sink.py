@@ -1,0 +1,88 @@
+"""Takes requests into the view, and keeps what Kubernetes will delete: their texts and audits."""
+
+from collections.abc import Callable
+
+from msgspec import Raw
+from msgspec.structs import replace
+
+from joinwatch.checks.audit import audit
+from joinwatch.cluster.decode.common import uid_of
+from joinwatch.cluster.decode.requests import decode_request
+from joinwatch.model.audit import Audit
+from joinwatch.model.decisions import intent_of
+from joinwatch.model.history import FinalAudit
+from joinwatch.model.requests import Documents, Kind, Request
+from joinwatch.model.sources import API_SERVICE, CLUSTER_IDENTITY, NODES, Role, SourceState
+from joinwatch.model.value import now
+from joinwatch.view.cluster import ClusterView
+from joinwatch.view.evidence import gather
+from joinwatch.workflows import entries
+from joinwatch.workflows.health import until
+from joinwatch.workflows.recorder import Recorder
+from joinwatch.workflows.sinks import ViewSink
+
+_EVIDENCE_WAIT_SECONDS = 10.0
+
+
+class RequestSink(ViewSink[Request]):
+    def __init__(
+        self, view: ClusterView, recorder: Recorder, confirm: Callable[[Request], None]
+    ) -> None:
+        """`confirm` gets each request whose decision claims to be ours."""
+        super().__init__(view, recorder, self._read, self._keep, self._gone, lambda: view.requests)
+        self._confirm = confirm
+        self._documents: Documents | None = None
+
+    async def begin_list(self) -> None:
+        # A request that was decided while we were away is audited once, as it is listed.
+        await until(self._evidence_is_in, _EVIDENCE_WAIT_SECONDS)
+        self._view.requests.left_out = 0
+        await super().begin_list()
+
+    def _evidence_is_in(self) -> bool:
+        return all(
+            source.known or source.state is SourceState.FORBIDDEN
+            for source in self._view.sources.values()
+            if source.name in (NODES, API_SERVICE, CLUSTER_IDENTITY)
+            or source.role in (Role.MACHINES, Role.EGRESS)
+        )
+
+    def take(self, raw: Raw, event: str) -> None:
+        requests = self._view.requests
+        if event != "ADDED" and requests.left_out and requests.get(uid_of(raw)) is None:
+            requests.left_out -= 1
+        super().take(raw, event)
+
+    def _read(self, raw: Raw) -> Request:
+        request, self._documents = decode_request(raw, self._view.requests.get)
+        return request
+
+    def _gone(self, request: Request) -> None:
+        self._keep(replace(request, deleted_at=now()))
+
+    def _keep(self, request: Request) -> None:
+        old = self._view.requests.get(request.uid)
+        final = None
+        if not request.waiting and (old is None or old.waiting):
+            # Unless we saw it wait, a newer request says nothing of how things stood then.
+            then = replace(request, superseded=bool(old and old.superseded))
+            final = audit(then, gather(self._view, then))
+            request = replace(request, final_verdict=final.verdict, final_headline=final.headline)
+        self._view.put_request(request)
+        kept = old is not None or self._view.requests.get(request.uid) is not None
+        documents = self._documents
+        is_news = old is None or old.issued != request.issued
+        if kept and is_news and documents and documents.uid == request.uid:
+            self._recorder.put(documents)
+        if final:
+            if kept:
+                self._recorder.put(FinalAudit(request.uid, final))
+            self._record_decision(request, final)
+
+    def _record_decision(self, request: Request, final: Audit) -> None:
+        if request.decision is None or request.kind is Kind.OTHER:
+            return
+        if intent_of(request.decision):
+            self._confirm(request)
+        else:
+            self._recorder.put(entries.outside_decision(request, final))

@@ -1,0 +1,107 @@
+"""Makes the ledger agree with the cluster after a crash, a lost answer or a failed write."""
+
+from collections.abc import Container
+from datetime import timedelta
+from itertools import islice
+
+import structlog
+
+from joinwatch.cluster import operations
+from joinwatch.cluster.client import CALL_SECONDS, Client
+from joinwatch.model.decisions import intent_of
+from joinwatch.model.errors import UnavailableError
+from joinwatch.model.ledger import Draft, Entry, EntryFilter, Outcome
+from joinwatch.model.pulse import Pulse
+from joinwatch.model.requests import Request
+from joinwatch.model.value import now
+from joinwatch.store.cluster import ClusterStore
+from joinwatch.store.database import STATEMENT_SECONDS
+from joinwatch.workflows import entries
+from joinwatch.workflows.health import Wakeup
+from joinwatch.workflows.recorder import Recorder
+
+log = structlog.get_logger()
+
+_EVERY_SECONDS = 2.0
+# A write that has not landed by then, from here or from another replica, will not.
+_IN_FLIGHT = timedelta(seconds=CALL_SECONDS)
+_BATCH = 500
+_STEP_SECONDS = CALL_SECONDS + 2 * STATEMENT_SECONDS
+
+
+class Settler:
+    def __init__(
+        self, store: ClusterStore, client: Client, recorder: Recorder, under_way: Container[str]
+    ) -> None:
+        self._store = store
+        self._client = client
+        self._recorder = recorder
+        self._under_way = under_way
+        self._claimed: dict[str, Request] = {}
+        self._started_at = now()
+
+    def confirm(self, request: Request) -> None:
+        """Its condition says that we decided it. See that the ledger says so too."""
+        self._claimed[request.uid] = request
+
+    async def run(self, pulse: Pulse) -> None:
+        while True:
+            pulse.back_within(_STEP_SECONDS)
+            try:
+                await self._confirm_claims(pulse)
+                for intent in await self._store.ledger.open_intents():
+                    pulse.back_within(_STEP_SECONDS)
+                    if intent.intent_id not in self._under_way:
+                        await self._settle(intent)
+            except UnavailableError as error:
+                log.debug("intents cannot be settled yet", reason=str(error))
+            await Wakeup().wait(pulse, _EVERY_SECONDS)
+
+    async def _settle(self, intent: Entry) -> None:
+        known = await self._store.history.request(intent.csr_uid or "")
+        name = known.name if known else intent.csr_name or ""
+        fetched = await operations.read_request(self._client, name)
+        current = fetched.request if fetched and fetched.request.uid == intent.csr_uid else None
+        decision = next(
+            (seen.decision for seen in (current, known) if seen and seen.decision), None
+        )
+        if intent_of(decision) == intent.intent_id:
+            draft = entries.conclusion(intent, entries.intended_outcome(intent))
+        elif self._may_be_in_flight(intent):
+            return
+        elif decision:
+            draft = entries.conclusion(intent, Outcome.CONFLICT, "Someone else decided it.")
+        elif current:
+            draft = entries.conclusion(intent, Outcome.NOT_APPLIED, "The request still waits.")
+        else:
+            detail = "The request was deleted before we could see whether it was decided."
+            draft = entries.conclusion(intent, Outcome.UNKNOWN, detail)
+        if any(await self._store.ledger.append([draft])):
+            log.info("settled an intent", request=intent.csr_name, outcome=draft.outcome)
+
+    def _may_be_in_flight(self, intent: Entry) -> bool:
+        if not self._store.database.is_postgres and intent.at < self._started_at:
+            return False
+        return now() - intent.at < _IN_FLIGHT
+
+    async def _confirm_claims(self, pulse: Pulse) -> None:
+        while claimed := list(islice(self._claimed.values(), _BATCH)):
+            taken = await self._store.ledger.taken([entries.decided_key(r.uid) for r in claimed])
+            for request in claimed:
+                pulse.back_within(_STEP_SECONDS)
+                if entries.decided_key(request.uid) not in taken:
+                    await self._store.ledger.append([await self._draft_for(request)])
+                del self._claimed[request.uid]
+
+    async def _draft_for(self, request: Request) -> Draft:
+        assert request.decision is not None
+        outcome = Outcome.APPROVED if request.decision.approved else Outcome.DENIED
+        where = EntryFilter(csr_uid=request.uid, outcome=Outcome.INTENT)
+        for intent in await self._store.ledger.entries(where, _BATCH, newest_first=True):
+            ours = intent.intent_id == intent_of(request.decision)
+            if ours and entries.intended_outcome(intent) is outcome:
+                return entries.conclusion(intent, outcome)
+        # Another installation's decision, or an imitation of ours.
+        await self._recorder.caught_up()
+        audits = await self._store.history.final_audits([request.uid])
+        return entries.outside_decision(request, audits.get(request.uid))

@@ -1,0 +1,71 @@
+"""Turns the settings into clusters to watch, refusing whatever is wrong before anything starts."""
+
+from collections.abc import Sequence
+from contextlib import AsyncExitStack
+from pathlib import Path
+
+from joinwatch.cluster.client import Client
+from joinwatch.cluster.credentials import Credentials
+from joinwatch.model.errors import InvalidInputError
+from joinwatch.model.names import cluster_name
+from joinwatch.model.settings import Settings
+from joinwatch.workflows.cluster import Target
+from joinwatch.workflows.ingest import Management
+from joinwatch.workflows.policy_file import load_policy
+
+
+async def open_targets(settings: Settings, stack: AsyncExitStack) -> list[Target]:
+    async def connect(context: str | None) -> Client:
+        credentials = Credentials(settings.kubeconfig, context)
+        stack.push_async_callback(credentials.close)
+        await credentials.check()
+        return Client(credentials)
+
+    clients: dict[str, Client] = {}
+    for context in dict.fromkeys(settings.contexts) or [None]:
+        client = await connect(context)
+        name = cluster_name(client.credentials.context.name)
+        if other := clients.get(name):
+            raise InvalidInputError(
+                f'the contexts "{other.credentials.context.name}" and "{context}" '
+                f'would both be called "{name}"; rename one'
+            )
+        clients[name] = client
+    policies = _for_each_cluster("--policy", settings.policies, list(clients))
+    machines = _for_each_cluster("--cluster-api", settings.cluster_api, list(clients))
+    if len(clients) > 1 and None in machines:
+        raise InvalidInputError("--cluster-api: with several clusters, start it with CLUSTER=")
+    targets = []
+    for name, client in clients.items():
+        file = policies.get(name) or policies.get(None)
+        path = Path(file) if file else None
+        management = None
+        if where := machines.get(name) or machines.get(None):
+            owner, namespace, known_as = _split_management(where)
+            management = Management(await connect(owner) if owner else client, known_as, namespace)
+        targets.append(Target(name, client, load_policy(path), path, management))
+    return targets
+
+
+def _for_each_cluster(flag: str, values: Sequence[str], names: list[str]) -> dict[str | None, str]:
+    """Values are VALUE, for every cluster, or CLUSTER=VALUE."""
+    chosen: dict[str | None, str] = {}
+    for text in values:
+        prefix, equals, value = text.partition("=")
+        name = cluster_name(prefix) if equals and not Path(text).exists() else None
+        if name is not None and name not in names:
+            raise InvalidInputError(
+                f'{flag}: no cluster is called "{prefix}" (have: {", ".join(names)})'
+            )
+        if name in chosen:
+            raise InvalidInputError(f"{flag} is given twice for {name or 'all clusters'}")
+        chosen[name] = text if name is None else value
+    return chosen
+
+
+def _split_management(text: str) -> tuple[str, str, str]:
+    context, colon, place = text.rpartition(":")
+    namespace, _, name = place.rpartition("/")
+    if not colon or not name or "/" in namespace:
+        raise InvalidInputError(f'--cluster-api: "{text}" is not CONTEXT:[NAMESPACE/]NAME')
+    return context, namespace, name
