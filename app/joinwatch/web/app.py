@@ -3,6 +3,7 @@
 from aiohttp import web
 
 from joinwatch.web import probes
+from joinwatch.web.auth.install import install_sign_in
 from joinwatch.web.context import FLEET
 from joinwatch.workflows.fleet import Fleet
 
@@ -12,5 +13,6 @@ def build_app(fleet: Fleet) -> web.Application:
         middlewares=[],
     )
     app[FLEET] = fleet
+    install_sign_in(app)
     app.add_routes(probes.routes)
     return app

@@ -2,10 +2,15 @@
 
 from aiohttp import web
 
+from joinwatch.model.actors import Actor
+from joinwatch.web.auth.caller import Caller
+from joinwatch.web.auth.site import Site
 from joinwatch.workflows.cluster import Cluster
 from joinwatch.workflows.fleet import Fleet
 
 FLEET = web.AppKey("fleet", Fleet)
+SITE = web.AppKey("site", Site)
+CALLER = web.RequestKey("caller", Caller)
 
 
 def fleet_of(request: web.Request) -> Fleet:
@@ -15,3 +20,34 @@ def fleet_of(request: web.Request) -> Fleet:
 def cluster_of(request: web.Request) -> Cluster:
     """Of a route with `{cluster}` in its path. Sign-in has checked that the caller may view it."""
     return fleet_of(request).cluster(request.match_info["cluster"])
+
+
+def caller_of(request: web.Request) -> Caller:
+    """On the sign-in page and some error pages, `signed_in` is false and the name is empty."""
+    return request.get(CALLER) or Caller()
+
+
+def visible_clusters(request: web.Request) -> list[Cluster]:
+    return list(filter(caller_of(request).may_view, fleet_of(request).clusters.values()))
+
+
+async def actor_of(request: web.Request, cluster: Cluster) -> Actor:
+    """Who a change is made by. Raises UnavailableError if the cluster cannot say."""
+    return await caller_of(request).actor(cluster)
+
+
+async def why_cannot_decide(request: web.Request, cluster: Cluster, signer: str) -> str | None:
+    """A sentence for a button that is off. The decision itself checks again."""
+    if fleet_of(request).settings.read_only:
+        return "This joinwatch is read-only."
+    return await caller_of(request).why_cannot_decide(cluster, signer)
+
+
+async def still_allowed(request: web.Request) -> bool:
+    """For a long response: ask at least every few seconds, and end it on False. It is cached."""
+    return await caller_of(request).still_allowed()
+
+
+def url_for(request: web.Request, path: str) -> str:
+    """Our own path as a browser must ask for it."""
+    return request.app[SITE].prefix + path
