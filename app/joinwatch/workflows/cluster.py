@@ -17,6 +17,7 @@ from joinwatch.store.cluster import ClusterRow, ClusterStore
 from joinwatch.view.cluster import ClusterView
 from joinwatch.workflows import memory
 from joinwatch.workflows.announcer import Announcer
+from joinwatch.workflows.audit_history import AuditHistory
 from joinwatch.workflows.auditor import Auditor
 from joinwatch.workflows.automation import Automation
 from joinwatch.workflows.blind_spells import BlindSpells
@@ -66,6 +67,7 @@ class Cluster:
         self.auditor = Auditor(view)
         self.feed = Feed(view, self.auditor)
         self.browser = Browser(view, self.auditor, store.history, recorder)
+        self.audit_history = AuditHistory(store.ledger)
         self.resolver = Resolver(view)
         self._announcer = Announcer(client)
         self._ledger_writer = LedgerWriter(store.ledger)
@@ -100,6 +102,7 @@ class Cluster:
             "labeller": self.labeller.run,
             "policy": self.policy_file.run,
             "upkeep": self.upkeep.run,
+            "chain": self.audit_history.run,
             **ingest.loops(),
         }
 

@@ -1,0 +1,1 @@
+"""The REST API. Each module declares its routes with routing.py."""

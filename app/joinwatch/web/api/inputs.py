@@ -1,0 +1,87 @@
+"""A caller's parameters and bodies, parsed strictly. Each refusal names the field."""
+
+import re
+from collections.abc import Iterable, Mapping
+from datetime import datetime
+from typing import Annotated, TypeVar
+
+import msgspec
+from msgspec import Meta
+
+from joinwatch.model.errors import InvalidInputError
+from joinwatch.model.text import printable
+
+Text = Annotated[str, Meta(min_length=1, max_length=1000)]
+Moment = Annotated[datetime, Meta(tz=True)]
+
+_YEARS = range(1970, 9000)
+_NOT_STORABLE = re.compile("[\0\ud800-\udfff]")
+
+
+class Parameters(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """Of a path or a query. A misspelt filter is refused, or it would match everything."""
+
+
+class Body(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """A misspelt field is refused, or the safeguard that it asks for would be skipped."""
+
+
+P = TypeVar("P", bound=Parameters)
+B = TypeVar("B", bound=Body)
+
+
+def parse_path(match: Mapping[str, str], shape: type[P]) -> P:
+    return parse_query(((name, match[name]) for name in shape.__struct_encode_fields__), shape)
+
+
+def parse_query(pairs: Iterable[tuple[str, str]], shape: type[P]) -> P:
+    """An empty value counts as none, which is how a form sends a blank field."""
+    given: dict[str, str] = {}
+    for name, value in pairs:
+        if name not in shape.__struct_encode_fields__:
+            known = ", ".join(shape.__struct_encode_fields__)
+            raise InvalidInputError(f"{printable(name, 80)}: no such parameter; use {known}")
+        if name in given:
+            raise InvalidInputError(f"{name}: given twice")
+        _check(name, value)
+        if value:
+            given[name] = value
+    try:
+        return _checked(msgspec.convert(given, shape, strict=False))
+    except msgspec.ValidationError as error:
+        raise _naming_the_field(error, "query") from None
+
+
+def parse_body(data: bytes, shape: type[B]) -> B:
+    """JSON, whatever the Content-Type says: `curl -d` calls it a form."""
+    try:
+        return _checked(msgspec.json.decode(data.strip() or b"{}", type=shape))
+    except msgspec.ValidationError as error:
+        raise _naming_the_field(error, "body") from None
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        raise InvalidInputError(f"body: not JSON in UTF-8 ({printable(str(error), 200)})") from None
+
+
+def _naming_the_field(error: msgspec.ValidationError, whole: str) -> InvalidInputError:
+    cause, _, place = str(error).partition(" - at `")
+    name = place.rpartition("$.")[2].rstrip("`") or whole
+    return InvalidInputError(printable(f"{name}: {cause[:1].lower()}{cause[1:]}", 300))
+
+
+S = TypeVar("S", bound=msgspec.Struct)
+
+
+def _checked(parsed: S) -> S:
+    for name, value in msgspec.structs.asdict(parsed).items():
+        _check(name, value)
+    return parsed
+
+
+def _check(name: str, value: object) -> None:
+    if isinstance(value, str) and _NOT_STORABLE.search(value):
+        raise InvalidInputError(f"{name}: holds a NUL, or is not valid Unicode")
+    if isinstance(value, datetime) and value.year not in _YEARS:
+        raise InvalidInputError(f"{name}: the year must be from {_YEARS[0]} to {_YEARS[-1]}")
+    if isinstance(value, list | tuple | dict):
+        for member in value:
+            _check(name, member)
