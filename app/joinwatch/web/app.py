@@ -5,6 +5,7 @@ from aiohttp import web
 from joinwatch.web import probes
 from joinwatch.web.auth.install import install_sign_in
 from joinwatch.web.context import FLEET
+from joinwatch.web.pages.install import install_pages
 from joinwatch.workflows.fleet import Fleet
 
 
@@ -15,4 +16,5 @@ def build_app(fleet: Fleet) -> web.Application:
     app[FLEET] = fleet
     install_sign_in(app)
     app.add_routes(probes.routes)
+    install_pages(app)
     return app

@@ -1,0 +1,60 @@
+"""How values read on a page: an operator's word, an icon and a tone for each."""
+
+from datetime import UTC, datetime
+
+from joinwatch.model.audit import Result, Verdict
+from joinwatch.model.requests import State
+from joinwatch.model.sources import ClusterState
+from joinwatch.model.text import duration
+from joinwatch.model.value import Value, now
+from joinwatch.workflows.attention import Attention
+
+
+class Look(Value, frozen=True):
+    word: str
+    tone: str
+    icon: str
+
+
+# Members of different enums with one value are one key, and are meant to look alike.
+_LOOKS: dict[str, Look] = {
+    Verdict.VERIFIED: Look("Verified", "ok", "ok"),
+    Verdict.CONSISTENT: Look("Consistent", "info", "half"),
+    Verdict.REVIEW: Look("Needs review", "warn", "warn"),
+    Verdict.BLOCKED: Look("Blocked", "bad", "blocked"),
+    Result.PASS: Look("Passed", "ok", "ok"),
+    Result.UNPROVEN: Look("Unproven", "info", "half"),
+    Result.UNKNOWN: Look("Unknown", "warn", "unknown"),
+    State.PENDING: Look("Waiting", "warn", "clock"),
+    State.APPROVED: Look("Approved", "info", "ok"),
+    State.ISSUED: Look("Issued", "ok", "ok"),
+    State.DENIED: Look("Denied", "neutral", "bad"),
+    State.FAILED: Look("Signer refused", "bad", "bad"),
+    ClusterState.LIVE: Look("Live", "ok", "live"),
+    ClusterState.SYNCING: Look("Syncing", "info", "clock"),
+    ClusterState.STALE: Look("Stale", "bad", "warn"),
+}
+
+
+def look(value: str) -> Look:
+    """Stored history may hold a value from another release."""
+    return _LOOKS.get(value) or Look(value.replace("-", " ").capitalize(), "neutral", "neutral")
+
+
+def is_current(state: ClusterState, warnings: list[Attention]) -> bool:
+    return state is ClusterState.LIVE and not any(warning.serious for warning in warnings)
+
+
+def utc(moment: datetime) -> str:
+    return moment.astimezone(UTC).strftime("%Y-%m-%d %H:%M:%S UTC")
+
+
+def age(moment: datetime) -> str:
+    return duration((now() - moment).total_seconds())
+
+
+def relative(moment: datetime) -> str:
+    seconds = (now() - moment).total_seconds()
+    if abs(seconds) < 5:
+        return "just now"
+    return f"{duration(seconds)} ago" if seconds > 0 else f"in {duration(-seconds)}"

@@ -1,0 +1,141 @@
+"""Templates into responses, with the links and the frame that every page needs."""
+
+import asyncio
+from collections.abc import Mapping
+from datetime import datetime
+from urllib.parse import quote, urlencode
+
+from aiohttp import web
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from joinwatch.assets import TEMPLATES
+from joinwatch.model.text import counted, duration, printable
+from joinwatch.model.value import Value, now, rfc3339
+from joinwatch.web.auth.caller import Caller
+from joinwatch.web.context import caller_of, fleet_of, url_for, visible_clusters
+from joinwatch.web.pages import static, words
+from joinwatch.workflows.attention import Attention, warnings_for
+from joinwatch.workflows.cluster import Cluster
+
+_environment = Environment(
+    loader=FileSystemLoader(TEMPLATES),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+_environment.globals["look"] = words.look
+_environment.filters.update(
+    age=words.age,
+    counted=counted,
+    duration=duration,
+    number="{:,}".format,
+    printable=printable,
+    relative=words.relative,
+    rfc3339=rfc3339,
+    utc=words.utc,
+)
+
+
+class Frame(Value, frozen=True):
+    """What surrounds a page. It holds only what the caller may view."""
+
+    caller: Caller
+    csrf: str
+    at: datetime
+    clusters: list[Cluster]
+    cluster: Cluster | None
+    several_clusters: bool
+    warnings: list[Attention]
+    # False when an empty list of problems must not be read as good news.
+    current: bool
+    # Taken before the page is drawn, so that its event stream misses nothing.
+    last_event: str
+
+
+class Links:
+    """Each takes query parameters as keywords, and leaves out those that are None or empty."""
+
+    def __init__(self, request: web.Request) -> None:
+        self._request = request
+
+    def url(self, path: str, /, **query: object) -> str:
+        given = {name: value for name, value in query.items() if value not in (None, "")}
+        return url_for(self._request, path) + (f"?{urlencode(given)}" if given else "")
+
+    def here(self, /, **changes: object) -> str:
+        return self.url(self._request.rel_url.raw_path, **{**self._request.query, **changes})
+
+    def cluster_url(self, path: str = "", /, **query: object) -> str:
+        return self.url(f"/clusters/{_segment(self._request.match_info['cluster'])}{path}", **query)
+
+    def api_url(self, path: str, /, **query: object) -> str:
+        cluster = _segment(self._request.match_info["cluster"])
+        return self.url(f"/api/v1/clusters/{cluster}{path}", **query)
+
+    def node_url(self, name: str) -> str:
+        return self.cluster_url(f"/nodes/{_segment(name)}")
+
+    def request_url(self, uid: str) -> str:
+        return self.cluster_url(f"/requests/{_segment(uid)}")
+
+    def static(self, name: str) -> str:
+        return self.url(f"/static/{name}", v=static.version())
+
+
+def render(
+    request: web.Request, template: str, context: Mapping[str, object], status: int = 200
+) -> web.Response:
+    """Templates also get `frame`, `query`, and the methods of `Links` by their names."""
+    page = _environment.get_template(template).render({**_shared(request), **context})
+    return _response(page, status)
+
+
+async def render_long(
+    request: web.Request, template: str, context: Mapping[str, object], status: int = 200
+) -> web.Response:
+    """For thousands of rows, which would hold up the event loop. Pass only frozen values."""
+    draw = _environment.get_template(template).render
+    return _response(await asyncio.to_thread(draw, {**_shared(request), **context}), status)
+
+
+def _response(page: str, status: int) -> web.Response:
+    return web.Response(
+        body=page.encode(errors="replace"),
+        status=status,
+        content_type="text/html",
+        charset="utf-8",
+        headers={"Cache-Control": "no-store"},
+    )
+
+
+def _shared(request: web.Request) -> dict[str, object]:
+    links = Links(request)
+    names = ("url", "here", "cluster_url", "api_url", "node_url", "request_url", "static")
+    return {
+        "frame": _frame(request),
+        "query": request.query,
+        **{name: getattr(links, name) for name in names},
+    }
+
+
+def _frame(request: web.Request) -> Frame:
+    fleet, caller, clusters = fleet_of(request), caller_of(request), visible_clusters(request)
+    cluster = next((c for c in clusters if c.name == request.match_info.get("cluster")), None)
+    warnings = warnings_for(cluster, fleet.health) if cluster else []
+    return Frame(
+        caller=caller,
+        csrf=caller.csrf_token,
+        at=now(),
+        clusters=clusters,
+        cluster=cluster,
+        several_clusters=len(fleet.clusters) > 1,
+        warnings=warnings,
+        current=cluster is not None and words.is_current(cluster.view.state, warnings),
+        last_event=cluster.feed.last_id if cluster else "",
+    )
+
+
+def _segment(text: str) -> str:
+    return quote(text, safe="", errors="replace")

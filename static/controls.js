@@ -1,0 +1,41 @@
+// Small conveniences. Every page works without them.
+
+async function copy(button) {
+  const text = button.closest(".command").querySelector("pre");
+  const label = button.querySelector("span");
+  try {
+    await navigator.clipboard.writeText(text.textContent);
+    label.textContent = "Copied";
+  } catch {
+    // Browsers offer no clipboard over plain HTTP.
+    getSelection().selectAllChildren(text);
+    label.textContent = "Selected";
+  }
+  setTimeout(() => (label.textContent = "Copy"), 1500);
+}
+
+function closeMenus(except) {
+  for (const menu of document.querySelectorAll(".menu[open]")) menu.open = menu === except;
+}
+
+document.addEventListener("click", ({ target }) => {
+  const button = target.closest("[data-copy]");
+  if (button) copy(button);
+  closeMenus(target.closest(".menu"));
+});
+
+document.addEventListener("change", ({ target }) => {
+  if (!target.matches("[data-select-all]")) return;
+  for (const box of target.closest("table").querySelectorAll("[name=pick]:enabled")) {
+    box.checked = target.checked;
+  }
+});
+
+document.addEventListener("keydown", (event) => {
+  if (event.key === "Escape") closeMenus(null);
+  const search = document.querySelector(".top-search input");
+  if (event.key === "/" && search && !event.target.matches("input, textarea, select")) {
+    event.preventDefault();
+    search.focus();
+  }
+});
