@@ -3,6 +3,7 @@
 from aiohttp import web
 
 from joinwatch.web import probes
+from joinwatch.web.api.install import install_api
 from joinwatch.web.auth.install import install_sign_in
 from joinwatch.web.context import FLEET
 from joinwatch.web.pages.install import install_pages
@@ -16,5 +17,6 @@ def build_app(fleet: Fleet) -> web.Application:
     app[FLEET] = fleet
     install_sign_in(app)
     app.add_routes(probes.routes)
+    install_api(app)
     install_pages(app)
     return app

@@ -1,11 +1,14 @@
 """A caller's parameters and bodies, parsed strictly. Each refusal names the field."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from datetime import datetime
 from typing import Annotated, TypeVar
 
 import msgspec
+from aiohttp.http import HttpProcessingError
+from aiohttp.web import RequestPayloadError
 from msgspec import Meta
 
 from joinwatch.model.errors import InvalidInputError
@@ -50,6 +53,14 @@ def parse_query(pairs: Iterable[tuple[str, str]], shape: type[P]) -> P:
         return _checked(msgspec.convert(given, shape, strict=False))
     except msgspec.ValidationError as error:
         raise _naming_the_field(error, "query") from None
+
+
+@contextmanager
+def reading_the_body() -> Iterator[None]:
+    try:
+        yield
+    except (RequestPayloadError, HttpProcessingError, ConnectionError):
+        raise InvalidInputError("body: cut short, or not in its stated encoding") from None
 
 
 def parse_body(data: bytes, shape: type[B]) -> B:

@@ -2,6 +2,7 @@
 
 import asyncio
 import heapq
+import time
 from collections.abc import Callable, Iterable
 from typing import Annotated, Any, TypeVar
 
@@ -16,14 +17,18 @@ T = TypeVar("T")
 U = TypeVar("U")
 
 MAX_LIMIT = 1000
-_BETWEEN_YIELDS = 25
+DEFAULT_LIMIT = 100
+_TURN_SECONDS = 0.005
+
+Limit = Annotated[int, Meta(ge=1, le=MAX_LIMIT, description="Items on a page.")]
+Cursor = Annotated[str, Meta(max_length=8000, description="The last page's `next`.")]
 
 
 class Paging(Parameters, frozen=True, kw_only=True):
     """Subclass it to add filters."""
 
-    limit: Annotated[int, Meta(ge=1, le=MAX_LIMIT, description="Items on a page.")] = 100
-    cursor: Annotated[str, Meta(max_length=8000, description="The last page's `next`.")] = ""
+    limit: Limit = DEFAULT_LIMIT
+    cursor: Cursor = ""
 
 
 def page_of(items: Iterable[T], paging: Paging, key: Callable[[T], Any], shape: Any) -> Page[T]:
@@ -43,8 +48,10 @@ def page_of(items: Iterable[T], paging: Paging, key: Callable[[T], Any], shape: 
 async def converted(page: Page[T], convert: Callable[[T], U]) -> Page[U]:
     """Lets other work run in between, since a page can take a thousand audits."""
     items = []
-    for number, item in enumerate(page.items, 1):
+    turn_began = time.monotonic()
+    for item in page.items:
         items.append(convert(item))
-        if number % _BETWEEN_YIELDS == 0:
+        if time.monotonic() - turn_began > _TURN_SECONDS:
             await asyncio.sleep(0)
+            turn_began = time.monotonic()
     return Page(items, page.next)

@@ -13,12 +13,13 @@ or a response of its own. `app.add_routes(routes)` serves and documents them.
 import inspect
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any, TypedDict, TypeVar, Unpack, get_args, get_type_hints
+from types import UnionType
+from typing import Any, TypedDict, TypeVar, Union, Unpack, get_args, get_origin, get_type_hints
 
 import msgspec
 from aiohttp import web
 
-from joinwatch.web.api.inputs import parse_body, parse_path, parse_query
+from joinwatch.web.api.inputs import parse_body, parse_path, parse_query, reading_the_body
 
 API = "/api/v1"
 CLUSTER = API + "/clusters/{cluster}"
@@ -28,6 +29,15 @@ Handler = TypeVar("Handler", bound=Callable[..., Awaitable[object]])
 
 class Schema(msgspec.Struct, frozen=True):
     """Part of an answer. Every field is sent, nulls too; give none a default."""
+
+
+S = TypeVar("S", bound=Schema)
+
+
+def copied(shape: type[S], source: object, **more: object) -> S:
+    """Fill a schema from `more`, and the rest from the source's attributes of the same names."""
+    names = (name for name in shape.__struct_fields__ if name not in more)
+    return shape(**{name: getattr(source, name) for name in names}, **more)
 
 
 class Options(TypedDict, total=False):
@@ -53,9 +63,8 @@ class Operation:
     def result(self) -> Any | None:
         """The type of the JSON answer, if the handler returns one."""
         returned = self.hints["return"]
-        is_union = isinstance(returned, type(int | str)) or _is_response(get_args(returned))
-        choices = get_args(returned) if is_union else (returned,)
-        return next((choice for choice in choices if not _is_response((choice,))), None)
+        choices = get_args(returned) if get_origin(returned) in (Union, UnionType) else (returned,)
+        return next((choice for choice in choices if not _is_response(choice)), None)
 
     async def handle(self, request: web.Request) -> web.StreamResponse:
         given: dict[str, object] = {}
@@ -64,15 +73,16 @@ class Operation:
         if "query" in self.hints:
             given["query"] = parse_query(request.query.items(), self.hints["query"])
         if "body" in self.hints:
-            given["body"] = parse_body(await request.read(), self.hints["body"])
+            with reading_the_body():
+                given["body"] = parse_body(await request.read(), self.hints["body"])
         result = await self.function(request, **given)
         if isinstance(result, web.StreamResponse):
             return result
         return web.Response(body=msgspec.json.encode(result), content_type="application/json")
 
 
-def _is_response(types: tuple[Any, ...]) -> bool:
-    return any(inspect.isclass(t) and issubclass(t, web.StreamResponse) for t in types)
+def _is_response(shape: Any) -> bool:
+    return inspect.isclass(shape) and issubclass(shape, web.StreamResponse)
 
 
 class Routes:

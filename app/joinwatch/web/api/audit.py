@@ -1,0 +1,134 @@
+"""The audit history: its entries, its exports and the key that signs them."""
+
+from collections.abc import AsyncGenerator
+from datetime import datetime
+from typing import Annotated, Any, Literal
+
+import msgspec
+from aiohttp import web
+from msgspec import Meta
+
+from joinwatch.formats.history import fingerprint, public_key_pem
+from joinwatch.model.errors import ForbiddenError
+from joinwatch.model.history import Page
+from joinwatch.model.ledger import EntryFilter, Outcome
+from joinwatch.web.api.inputs import Moment, Parameters, Text
+from joinwatch.web.api.paging import DEFAULT_LIMIT, Cursor, Limit, converted
+from joinwatch.web.api.routing import API, CLUSTER, Routes, Schema, copied
+from joinwatch.web.api.streaming import stream
+from joinwatch.web.context import cluster_of, fleet_of, still_allowed
+from joinwatch.workflows.audit_history import ExportFormat, Seq
+
+routes = Routes("Audit history")
+
+_WRITE_SECONDS = 60.0
+_MEDIA_TYPES = {ExportFormat.JSONL: "application/x-ndjson", ExportFormat.CSV: "text/csv"}
+
+
+class Filters(Parameters, frozen=True):
+    since: Annotated[Moment | None, Meta(description="From this time on.")] = None
+    until: Annotated[Moment | None, Meta(description="Before this time.")] = None
+    node: Text | None = None
+    actor: Text | None = None
+    outcome: Outcome | None = None
+    csr_uid: Text | None = None
+
+    @property
+    def where(self) -> EntryFilter:
+        outcome = self.outcome.value if self.outcome else None
+        return EntryFilter(self.since, self.until, self.node, self.actor, outcome, self.csr_uid)
+
+
+class AuditQuery(Filters, frozen=True):
+    order: Literal["oldest", "newest"] = "oldest"
+    limit: Limit = DEFAULT_LIMIT
+    cursor: Cursor = ""
+
+
+class ExportQuery(Filters, frozen=True):
+    format: ExportFormat = ExportFormat.JSONL
+
+
+class EntryPath(Parameters, frozen=True):
+    seq: Seq
+
+
+class AuditEntry(Schema, frozen=True):
+    """An approval has one entry whose outcome is `approved`. Its intent is another entry."""
+
+    seq: int
+    at: datetime
+    actor: str
+    action: str
+    outcome: str
+    csr_uid: str | None
+    csr_name: str | None
+    node: str | None
+    reason: str | None
+    intent_id: str | None
+    previous: str
+    hash: str
+
+
+class WholeAuditEntry(AuditEntry, frozen=True):
+    """`evidence` is null only if the stored text is no longer a JSON object."""
+
+    evidence: dict[str, Any] | None
+
+
+class SigningKey(Schema, frozen=True):
+    algorithm: Literal["Ed25519"]
+    fingerprint: str
+    pem: str
+
+
+@routes.get(CLUSTER + "/audit")
+async def list_audit_entries(request: web.Request, query: AuditQuery) -> Page[AuditEntry]:
+    """List entries, oldest first unless `order` says otherwise."""
+    history = cluster_of(request).audit_history
+    page = await history.entries(query.where, query.limit, query.cursor, query.order == "newest")
+    return await converted(page, lambda entry: copied(AuditEntry, entry))
+
+
+@routes.get(CLUSTER + "/audit/export", produces=dict.fromkeys(_MEDIA_TYPES.values(), str))
+async def export_audit(request: web.Request, query: ExportQuery) -> web.StreamResponse:
+    """Export entries as JSON Lines or CSV.
+
+    JSON Lines is an unbroken range that ends in a signed checkpoint, so it takes only `since` and
+    `until`. CSV takes every filter. A failure part of the way resets the connection.
+    """
+    cluster = cluster_of(request)
+    export = cluster.audit_history.export(query.where, query.format, fleet_of(request).signing_key)
+
+    async def while_allowed() -> AsyncGenerator[bytes, None]:
+        async for chunk in export:
+            if not await still_allowed(request):
+                raise ForbiddenError("The caller may no longer view this cluster.")
+            yield chunk
+
+    headers = {
+        "Content-Type": f"{_MEDIA_TYPES[query.format]}; charset=utf-8",
+        "Content-Disposition": f'attachment; filename="audit-{cluster.name}.{query.format}"',
+    }
+    return await stream(request, while_allowed(), headers, _WRITE_SECONDS)
+
+
+@routes.get(CLUSTER + "/audit/{seq}", errors={404: "No cluster has this name, or no entry."})
+async def get_audit_entry(request: web.Request, path: EntryPath) -> WholeAuditEntry:
+    """Get one entry, with the evidence as it stood."""
+    entry = await cluster_of(request).audit_history.entry(path.seq)
+    try:
+        evidence = msgspec.json.decode(entry.evidence, type=dict[str, Any])
+    except (msgspec.DecodeError, RecursionError):
+        evidence = None
+    return copied(WholeAuditEntry, entry, evidence=evidence)
+
+
+@routes.get(API + "/signing-key")
+async def get_signing_key(request: web.Request) -> SigningKey:
+    """Get the public key that verifies exports.
+
+    Fetch it once and keep it elsewhere: a key fetched together with an export proves nothing.
+    """
+    key = fleet_of(request).signing_key.public_key()
+    return SigningKey("Ed25519", fingerprint(key), public_key_pem(key))

@@ -1,0 +1,93 @@
+"""A certificate signing request as the API shows it."""
+
+from datetime import datetime
+from typing import Any
+
+from joinwatch.model.audit import Check, NameFinding, Purpose, Verdict
+from joinwatch.model.requests import Kind, State
+from joinwatch.web.api.routing import Schema, copied
+from joinwatch.workflows.automation import Plan
+from joinwatch.workflows.browse import Audited
+from joinwatch.workflows.cluster import Cluster
+
+
+class CsrDecision(Schema, frozen=True):
+    """The Approved or Denied condition, and the program that wrote it."""
+
+    approved: bool
+    at: datetime
+    reason: str
+    message: str
+    program: str
+
+
+class CsrCertificate(Schema, frozen=True):
+    serial: str
+    common_name: str
+    names: tuple[str, ...]
+    not_before: datetime
+    not_after: datetime
+    issued_at: datetime | None
+
+
+class Csr(Schema, frozen=True):
+    """A waiting request has its audit of now; any other, its audit when it stopped waiting."""
+
+    uid: str
+    name: str
+    node: str | None
+    kind: Kind
+    state: State
+    created_at: datetime
+    deleted_at: datetime | None
+    superseded: bool
+    verdict: Verdict
+    headline: str
+    purpose: Purpose
+    checks: tuple[Check, ...]
+    names: tuple[NameFinding, ...]
+    audit_digest: str
+    signer: str
+    requestor: str
+    groups: tuple[str, ...]
+    usages: tuple[str, ...]
+    expiration_seconds: int | None
+    automation: Plan | None
+    decision: CsrDecision | None
+    failure: str | None
+    certificate: CsrCertificate | None
+
+
+def csr_of(cluster: Cluster, audited: Audited) -> Csr:
+    return Csr(**csr_fields(cluster, audited))
+
+
+def csr_fields(cluster: Cluster, audited: Audited) -> dict[str, Any]:
+    """For a Csr, or for a type that adds to it."""
+    request, audit = audited.request, audited.audit
+    decision, certificate = request.decision, request.certificate
+    return {
+        "uid": request.uid,
+        "name": request.name,
+        "node": request.node,
+        "kind": request.kind,
+        "state": request.state,
+        "created_at": request.created_at,
+        "deleted_at": request.deleted_at,
+        "superseded": request.superseded,
+        "verdict": audit.verdict,
+        "headline": audit.headline,
+        "purpose": audit.purpose,
+        "checks": audit.checks,
+        "names": audit.names,
+        "audit_digest": audit.digest,
+        "signer": request.signer,
+        "requestor": request.requestor,
+        "groups": request.groups,
+        "usages": request.usages,
+        "expiration_seconds": request.expiration_seconds,
+        "automation": cluster.automation.plan_for(request.uid),
+        "decision": decision and copied(CsrDecision, decision),
+        "failure": request.failure,
+        "certificate": certificate and copied(CsrCertificate, certificate),
+    }

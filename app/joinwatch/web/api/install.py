@@ -1,0 +1,11 @@
+"""Adds the API to the application."""
+
+from aiohttp import web
+
+from joinwatch.web.api import audit, clusters, csrs, decisions, events, explain
+
+
+def install_api(app: web.Application) -> None:
+    app[events.OPEN_STREAMS] = set()
+    for module in (clusters, csrs, decisions, audit, explain, events):
+        app.add_routes(module.routes)

@@ -1,0 +1,107 @@
+"""Explains a log that a caller sends. Nothing of it is kept."""
+
+import asyncio
+from collections.abc import AsyncIterable, AsyncIterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
+from threading import BoundedSemaphore
+
+from msgspec.structs import asdict
+
+from joinwatch.diagnosis.logs import Explanation, LogExplainer, LogFinding
+from joinwatch.model.errors import InvalidInputError, UnavailableError
+from joinwatch.model.requests import Kind, Request
+from joinwatch.model.value import Value
+from joinwatch.workflows.cluster import Cluster
+
+MAX_LOG_BYTES = 16 * 1024 * 1024
+MAX_AT_ONCE = 8
+CHUNK_BYTES = 1 << 16
+_SECONDS_FOR_A_LOG = 300.0
+_LINKS_A_CLUSTER = 4
+
+# Limits of the process. One thread, since more would only take more turns from the event loop.
+_places = BoundedSemaphore(MAX_AT_ONCE)
+_reader = ThreadPoolExecutor(1, "explain")
+
+
+class LogTooLargeError(InvalidInputError):
+    def __init__(self) -> None:
+        super().__init__("The log is over 16 MB; `joinwatch explain FILE` reads any size.")
+
+
+class WaitingRequest(Value, frozen=True):
+    cluster: str
+    uid: str
+    name: str
+    kind: Kind
+
+
+class LinkedFinding(LogFinding, frozen=True):
+    """`waiting` holds the node's waiting requests, in the clusters that the caller may view."""
+
+    waiting: tuple[WaitingRequest, ...]
+
+
+class LinkedExplanation(Explanation, frozen=True):
+    items: tuple[LinkedFinding, ...]
+
+
+async def explain(
+    log: bytes | AsyncIterable[bytes], clusters: Sequence[Cluster], openshift: bool | None = None
+) -> LinkedExplanation:
+    """Unless `openshift` says, commands use `oc` when all the clusters are OpenShift."""
+    if isinstance(log, bytes) and len(log) > MAX_LOG_BYTES:
+        raise LogTooLargeError
+    if openshift is None:
+        openshift = bool(clusters) and all(cluster.view.is_openshift for cluster in clusters)
+    if not _places.acquire(blocking=False):
+        raise UnavailableError(f"{MAX_AT_ONCE} logs are being read already; try again shortly.")
+    try:
+        async with asyncio.timeout(_SECONDS_FOR_A_LOG):
+            found = await _read(_chunks(log) if isinstance(log, bytes) else log, openshift)
+    except TimeoutError:
+        raise InvalidInputError("The log took over five minutes to arrive and be read.") from None
+    finally:
+        _places.release()
+    return _linked(found, clusters)
+
+
+async def _chunks(log: bytes) -> AsyncIterator[bytes]:
+    for start in range(0, len(log), CHUNK_BYTES):
+        yield log[start : start + CHUNK_BYTES]
+
+
+async def _read(chunks: AsyncIterable[bytes], openshift: bool) -> Explanation:
+    loop = asyncio.get_running_loop()
+    explainer = LogExplainer(openshift=openshift)
+    size = 0
+    async for chunk in chunks:
+        size += len(chunk)
+        if size > MAX_LOG_BYTES:
+            raise LogTooLargeError
+        await loop.run_in_executor(_reader, explainer.feed, chunk)
+    return await loop.run_in_executor(_reader, explainer.finish)
+
+
+def _linked(found: Explanation, clusters: Sequence[Cluster]) -> LinkedExplanation:
+    # An approver's log often names the request and not the node.
+    names = {item.request for item in found.items if item.request and not item.node}
+    named: dict[tuple[str, str], Request] = {
+        (cluster.name, request.name): request
+        for cluster in (clusters if names else ())
+        for request in cluster.view.requests
+        if request.name in names
+    }
+
+    def waiting(item: LogFinding, cluster: Cluster) -> list[WaitingRequest]:
+        request = named.get((cluster.name, item.request or ""))
+        node = item.node or (request and request.node) or ""
+        current = islice(cluster.view.requests.current_of_node(node), _LINKS_A_CLUSTER)
+        return [WaitingRequest(cluster.name, each.uid, each.name, each.kind) for each in current]
+
+    items = tuple(
+        LinkedFinding(**asdict(item), waiting=tuple(w for c in clusters for w in waiting(item, c)))
+        for item in found.items
+    )
+    return LinkedExplanation(items, None, found.lines_read, found.lines_cut, found.message)
