@@ -31,8 +31,10 @@ from joinwatch.workflows.labels import Labeller
 from joinwatch.workflows.ledger_writer import LedgerWriter
 from joinwatch.workflows.pause import Pause
 from joinwatch.workflows.policy_file import PolicyFile
+from joinwatch.workflows.problems import Problems
 from joinwatch.workflows.recorder import Recorder
 from joinwatch.workflows.settle import Settler
+from joinwatch.workflows.sightings import Sightings
 from joinwatch.workflows.upkeep import Upkeep
 
 _LAST_WORDS_SECONDS = 3.0
@@ -89,6 +91,11 @@ class Cluster:
         )
         self.policy_file = PolicyFile(target.policy_path, view, recorder, store.ledger)
         self.upkeep = Upkeep(view, store, recorder, timedelta(days=settings.retention_days))
+        self.sightings = Sightings(view, store, enabled=bool(settings.web.ingest_token))
+        grace = timedelta(seconds=settings.grace_seconds)
+        self.problems = Problems(
+            view, self.auditor, self.sightings, recorder, store.history, self.feed, grace
+        )
         settler = Settler(store, client, recorder, self.decider.intents_under_way)
         ingest = Ingest(view, client, recorder, settler.confirm, target.management, timing)
         self.loops: dict[str, Loop] = {
@@ -102,6 +109,8 @@ class Cluster:
             "labeller": self.labeller.run,
             "policy": self.policy_file.run,
             "upkeep": self.upkeep.run,
+            "sightings": self.sightings.run,
+            "problems": self.problems.run,
             "chain": self.audit_history.run,
             **ingest.loops(),
         }
@@ -115,6 +124,8 @@ class Cluster:
         row = await store.row()
         cluster = cls(target, view, store, row, settings, timing)
         BlindSpells(view, cluster.recorder, await store.history.blind_spells(), row.recorded_until)
+        await cluster.sightings.restore()
+        await cluster.problems.restore()
         return cluster
 
     async def close(self) -> None:

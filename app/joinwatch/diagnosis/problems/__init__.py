@@ -1,0 +1,1 @@
+"""Pure rules that find problems in a cluster's view and its audit events."""

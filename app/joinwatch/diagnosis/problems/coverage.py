@@ -1,0 +1,45 @@
+"""Which causes may go unseen, and for want of what."""
+
+from collections.abc import Collection, Sequence
+
+from joinwatch.diagnosis.problems.rule import Rule
+from joinwatch.model.causes import CAUSES, Cause, CauseSource
+from joinwatch.model.problems import UnconnectedSource
+from joinwatch.view.cluster import ClusterView
+
+
+def unconnected(
+    view: ClusterView, rules: Sequence[Rule], crashed: Collection[str], no_webhook: str | None
+) -> list[UnconnectedSource]:
+    """`no_webhook` says why no audit events are at hand, if none are."""
+    found = []
+    for source in view.sources.values():
+        causes = [r.cause for r in rules if source.name in r.needs or source.role in r.needs]
+        if not source.known:
+            message = f"{source.title}: {source.error or 'still loading'}."
+            if source.missing_rule:
+                message += f" Add this rule to joinwatch's role: {source.missing_rule}"
+            found.append(UnconnectedSource(source.name, message, _unique(causes), broken=True))
+    for rule in rules:
+        if rule.name in crashed:
+            message = f"The rule {rule.name} crashed, which is a bug in joinwatch. See its log."
+            found.append(UnconnectedSource(f"rule:{rule.name}", message, (rule.cause,), True))
+    if view.requests.left_out:
+        message = f"{view.requests.left_out:,} requests do not fit in memory and are not judged."
+        found.append(UnconnectedSource("requests-left-out", message, (), broken=True))
+    if no_webhook:
+        only = _unique(
+            [
+                cause
+                for cause, info in CAUSES.items()
+                if CauseSource.AUDIT in info.sources and CauseSource.WATCH not in info.sources
+            ]
+        )
+        found.append(UnconnectedSource("audit-webhook", no_webhook, only, broken=False))
+    in_logs = [cause for cause, info in CAUSES.items() if info.sources == {CauseSource.LOG}]
+    message = "Some causes show only in a node's own log. Give one to joinwatch explain."
+    return [*found, UnconnectedSource("log", message, _unique(in_logs), broken=False)]
+
+
+def _unique(causes: list[Cause]) -> tuple[Cause, ...]:
+    return tuple(dict.fromkeys(causes))

@@ -1,0 +1,98 @@
+"""Which problem is a symptom of which."""
+
+from collections.abc import Iterable
+
+from joinwatch.diagnosis.problems.scene import Scene
+from joinwatch.model.causes import CAUSES, Cause
+from joinwatch.model.problems import Finding, Problem
+
+_NOT_APPROVED = frozenset(
+    {
+        Cause.NODE_NAME_MISMATCH,
+        Cause.REQUESTER_IDENTITY_WRONG,
+        Cause.MACHINE_HOSTNAME_MISSING,
+        Cause.MACHINE_LINK_MISSING,
+        Cause.SAN_NOT_IN_INVENTORY,
+        Cause.NODE_ADDRESS_CHANGED,
+        Cause.APPROVER_BACKLOG_LIMIT,
+        Cause.APPROVER_UNAVAILABLE,
+        Cause.APPROVER_RULE_MISMATCH,
+        Cause.NO_SERVING_APPROVER,
+        Cause.BOOTSTRAP_RBAC_MISSING,
+        Cause.CONTROLLER_MANAGER_DOWN,
+    }
+)
+_NO_CERTIFICATE = _NOT_APPROVED | {
+    Cause.SIGNER_REFUSED,
+    Cause.SIGNER_NOT_ISSUING,
+    Cause.DUPLICATE_NODE_NAME,
+    Cause.CLIENT_CERT_EXPIRED,
+    Cause.BOOTSTRAP_TOKEN_INVALID,
+}
+_STILL_ASKING = _NO_CERTIFICATE | {
+    Cause.CLIENT_CERT_MISSING,
+    Cause.SERVING_CERT_MISSING,
+    Cause.SIGNER_DROPS_SANS,
+}
+# For each symptom, the causes that can lie behind it. The table has no cycle.
+ROOTS: dict[Cause, frozenset[Cause]] = {
+    Cause.CLIENT_CERT_MISSING: _NO_CERTIFICATE,
+    Cause.SERVING_CERT_MISSING: _NO_CERTIFICATE | {Cause.SIGNER_DROPS_SANS},
+    Cause.REQUESTS_PILING_UP: _STILL_ASKING,
+    Cause.CERT_EXPIRING: _STILL_ASKING,
+    Cause.SIGNER_NOT_ISSUING: frozenset({Cause.CONTROLLER_MANAGER_DOWN}),
+    Cause.APPROVER_UNAVAILABLE: frozenset({Cause.APPROVER_BACKLOG_LIMIT}),
+    Cause.REQUESTER_IDENTITY_WRONG: frozenset({Cause.NODE_NAME_MISMATCH}),
+    Cause.MACHINE_LINK_MISSING: frozenset({Cause.NODE_NAME_MISMATCH}),
+    Cause.NODE_ADDRESS_CHANGED: frozenset({Cause.DUPLICATE_NODE_NAME, Cause.SIGNER_DROPS_SANS}),
+    Cause.CREDENTIALS_REJECTED: frozenset({Cause.CLIENT_CERT_EXPIRED}),
+    Cause.MACHINE_WITHOUT_NODE: frozenset(
+        {Cause.BOOTSTRAP_TOKEN_INVALID, Cause.CREDENTIALS_REJECTED, Cause.CLIENT_CERT_MISSING}
+    ),
+    Cause.NODE_NOT_READY: frozenset(
+        {Cause.CLIENT_CERT_EXPIRED, Cause.CREDENTIALS_REJECTED, Cause.NODE_NAME_MISMATCH}
+    ),
+}
+# These touch every node that waits for their kind of certificate. A node's own cause goes first.
+CLUSTER_WIDE = (
+    Cause.CONTROLLER_MANAGER_DOWN,
+    Cause.APPROVER_BACKLOG_LIMIT,
+    Cause.APPROVER_UNAVAILABLE,
+    Cause.NO_SERVING_APPROVER,
+)
+
+
+def root_of(scene: Scene, shared: list[Problem], problem: Problem) -> Cause | None:
+    """`shared` holds the open problems whose cause is cluster-wide."""
+    if problem.caused_by or problem.cause not in ROOTS:
+        return problem.caused_by
+    for candidates in (scene.found_on(problem.node) if problem.node else [], shared):
+        if behind := [other for other in candidates if _explains(other, problem)]:
+            nearest = min(behind, key=lambda other: CAUSES[other.cause].rank)
+            return root_of(scene, shared, nearest) or nearest.cause
+    return None
+
+
+def _explains(root: Problem, symptom: Problem) -> bool:
+    same_kind = root.kind is None or symptom.kind is None or root.kind is symptom.kind
+    if root.cause is Cause.CONTROLLER_MANAGER_DOWN or root.node or symptom.cause in CLUSTER_WIDE:
+        return same_kind and root.cause in ROOTS[symptom.cause]
+    # An approver is no reason why a node has not even asked.
+    return same_kind and root.cause in ROOTS[symptom.cause] and symptom.request_uid is not None
+
+
+def findings(problems: Iterable[Problem]) -> list[Finding]:
+    """One for each root cause, most decisive first."""
+    roots: dict[Cause, list[Problem]] = {}
+    symptoms: dict[Cause, list[Problem]] = {}
+    ordered = sorted(problems, key=lambda problem: (problem.since, problem.key))
+    root_causes = {problem.cause for problem in ordered if problem.caused_by is None}
+    for problem in ordered:
+        if problem.caused_by and problem.caused_by in root_causes:
+            symptoms.setdefault(problem.caused_by, []).append(problem)
+        else:
+            roots.setdefault(problem.cause, []).append(problem)
+    return [
+        Finding(cause, tuple(roots[cause]), tuple(symptoms.get(cause, ())))
+        for cause in sorted(roots, key=lambda cause: CAUSES[cause].rank)
+    ]

@@ -1,0 +1,109 @@
+"""All that the rules may look at in one pass."""
+
+from collections.abc import Callable, Iterator, Mapping
+from datetime import datetime, timedelta
+from functools import cached_property
+
+from joinwatch.model.audit import AuditSummary, Verdict
+from joinwatch.model.causes import Cause
+from joinwatch.model.names import canonical_dns, first_label, is_ip
+from joinwatch.model.problems import Problem, ProblemKey
+from joinwatch.model.requests import Kind, Request
+from joinwatch.model.sightings import Sighting
+from joinwatch.model.value import Value
+from joinwatch.view.cluster import ClusterView
+
+
+class Wait(Value, frozen=True):
+    """A kubelet that waits for one kind of certificate."""
+
+    node: str
+    request: Request
+    # When it first asked, counting the requests that it has since given up on.
+    since: datetime
+    audit: AuditSummary
+
+    @property
+    def looks_honest(self) -> bool:
+        return self.audit.verdict in (Verdict.VERIFIED, Verdict.CONSISTENT)
+
+
+class Scene:
+    def __init__(
+        self,
+        view: ClusterView,
+        at: datetime,
+        grace: timedelta,
+        audit: Callable[[Request], AuditSummary],
+        *,
+        sightings: Mapping[str, Sighting] | None = None,
+        filed_from: Callable[[str], str | None] = lambda _: None,
+        attentive_since: datetime | None = None,
+        regained_at: Mapping[str, datetime] | None = None,
+    ) -> None:
+        self.view = view
+        self.at = at
+        self.grace = grace
+        self.audit = audit
+        self.sightings = sightings or {}
+        self.filed_from = filed_from
+        # Audit events from before this may have been lost, so their absence says nothing.
+        self.attentive_since = attentive_since
+        # When each source that had been blind came back.
+        self.regained_at = regained_at or {}
+        # The waits that have outlasted the grace, and what the rules have found so far.
+        self.waits: dict[tuple[str, Kind], Wait] = {}
+        self.found: dict[ProblemKey, Problem] = {}
+        self._by_node: dict[str, list[Problem]] = {}
+        # The first moment at which the clock alone can change an answer.
+        self.due: datetime | None = None
+
+    def passed(self, moment: datetime) -> bool:
+        """Rules read the clock through this alone, so a quiet cluster needs no new pass."""
+        if moment > self.at and (self.due is None or moment < self.due):
+            self.due = moment
+        return moment <= self.at
+
+    def overdue(self, since: datetime) -> bool:
+        return self.passed(since + self.grace)
+
+    def add(self, problem: Problem) -> None:
+        """Of two problems with one key, the earlier rule's stands."""
+        if self.found.setdefault(problem.key, problem) is problem:
+            self._by_node.setdefault(problem.node or "", []).append(problem)
+
+    def found_on(self, node: str | None) -> list[Problem]:
+        return self._by_node.get(node or "", [])
+
+    def has(self, node: str | None, *causes: Cause) -> bool:
+        return any(problem.cause in causes for problem in self.found_on(node))
+
+    def namesakes(self, name: str) -> list[tuple[str, str]]:
+        """Other spellings of a name, each with where it was seen."""
+        return [pair for pair in self._spellings.get(_stem(name), ()) if alike(name, pair[0])]
+
+    @cached_property
+    def _spellings(self) -> dict[str, list[tuple[str, str]]]:
+        index: dict[str, list[tuple[str, str]]] = {}
+        for name, where in self._known_names():
+            index.setdefault(_stem(name), []).append((name, where))
+        return index
+
+    def _known_names(self) -> Iterator[tuple[str, str]]:
+        view = self.view
+        yield from ((node.name, "a Node") for node in view.nodes)
+        yield from ((name, item.label) for item in view.inventory for name in item.hostnames)
+        yield from ((name, "a policy host") for name in view.policy.hosts)
+        # A kubelet that cannot register still posts Events under the name that it wants.
+        for name in sorted({event.node for event in view.nodes.recent_events}):
+            yield name, "a Node Event"
+
+
+def _stem(name: str) -> str:
+    return first_label(name).lower()
+
+
+def alike(one: str, other: str) -> bool:
+    """Whether two names differ only by a domain on one of them, by case or by a final dot."""
+    short, long = sorted((canonical_dns(one), canonical_dns(other)), key=len)
+    return one != other and not is_ip(long) and (short == long or long.startswith(short + "."))

@@ -1,0 +1,62 @@
+"""What the API server's audit events show, and no object does."""
+
+from datetime import datetime, timedelta
+from enum import StrEnum
+
+from joinwatch.model.value import Value
+
+# A caller that has been silent for this long has stopped; its next call starts a new sighting.
+SILENCE = timedelta(minutes=10)
+
+
+class Seen(StrEnum):
+    ANONYMOUS = "anonymous"
+    UNAUTHORIZED = "unauthorized"
+    TOKEN_REJECTED = "token-rejected"
+    DISCOVERY = "discovery"
+    WRONG_NAME = "wrong-name"
+    LABELS_REFUSED = "labels-refused"
+    FILING_FORBIDDEN = "filing-forbidden"
+    APPROVAL_FORBIDDEN = "approval-forbidden"
+    # Successes, which end the refusals before them.
+    ADDRESS_GOT_IN = "address-got-in"
+    USER_GOT_IN = "user-got-in"
+
+
+class Sighting(Value, frozen=True):
+    """Every repeat of one kind of call, folded."""
+
+    seen: Seen
+    first_at: datetime
+    last_at: datetime
+    # Empty when the caller was not authenticated. All that it says is then a claim.
+    user: str = ""
+    # The Node that the call was about.
+    name: str = ""
+    # The peer of the API server, which may be a load balancer.
+    address: str = ""
+    message: str = ""
+    count: int = 1
+
+    @property
+    def key(self) -> str:
+        return sighting_key(self.seen, self.user, self.name, self.address)
+
+
+def sighting_key(seen: Seen, user: str = "", name: str = "", address: str = "") -> str:
+    return f"{seen}|{user}|{name}|{'' if user or name else address}"
+
+
+class Call(Value, frozen=True):
+    """The call that filed a request, or that decided it."""
+
+    decides: bool
+    at: datetime
+    # Empty until it is looked up, when the event has no response object.
+    request_uid: str
+    request_name: str
+    user: str
+    address: str
+    audit_id: str
+    # Whom the user was impersonating.
+    acting_as: str = ""
