@@ -53,3 +53,12 @@ def test_a_failure_has_its_status_and_cause(arguments, status, words):
     result = joinwatch("verify", *arguments.split())
     assert result.returncode == status
     assert words in result.stdout + result.stderr
+
+
+@pytest.mark.parametrize(
+    "arguments", ["", "intact --database sqlite:///x", "--database sqlite:///x --public-key key"]
+)
+def test_it_must_be_clear_what_to_verify(arguments):
+    result = joinwatch("verify", *arguments.split())
+    assert result.returncode == 2
+    assert "FILE" in result.stderr

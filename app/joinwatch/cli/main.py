@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from joinwatch.cli import explain, policy, serve, verify
+from joinwatch.cli import database, explain, export, policy, serve, verify
 from joinwatch.model.errors import JoinwatchError
 from joinwatch.model.text import printable
 
@@ -17,7 +17,10 @@ app = typer.Typer(
 )
 app.command()(serve.serve)
 app.add_typer(policy.app, name="policy")
+app.command()(export.export)
 app.command()(verify.verify)
+app.command()(export.public_key)
+app.add_typer(database.app, name="database")
 app.command()(explain.explain)
 
 

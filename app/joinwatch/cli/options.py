@@ -28,6 +28,7 @@ ClusterApi = Annotated[
     list[str] | None,
     flag("cluster-api", "Where the Cluster API Machines are: CONTEXT:NAMESPACE/NAME."),
 ]
+ClusterName = Annotated[str | None, flag("cluster", "Its name; needed when there are several.")]
 DatabaseUrl = Annotated[
     str | None,
     flag("database", "sqlite:///FILE or postgresql://... Default: SQLite in your data folder."),

@@ -6,16 +6,21 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from joinwatch.cli.options import flag
 from joinwatch.formats.files import reading
 from joinwatch.model.errors import InvalidInputError
 from joinwatch.model.text import printable
 
 if TYPE_CHECKING:
     from joinwatch.formats.history import Checkpoint
+    from joinwatch.workflows.database_tools import Chain
 
 
 def verify(
-    file: Annotated[Path, typer.Argument(help="A JSON Lines export of the audit history.")],
+    context: typer.Context,
+    file: Annotated[
+        Path | None, typer.Argument(help="A JSON Lines export of the audit history.")
+    ] = None,
     public_key: Annotated[
         Path | None,
         typer.Option(envvar="JOINWATCH_PUBLIC_KEY", help="The key that must have signed it (PEM)."),
@@ -24,8 +29,53 @@ def verify(
         Path | None,
         typer.Option(envvar="JOINWATCH_EARLIER", help="An older export that it must continue."),
     ] = None,
+    database: Annotated[str | None, flag("database", "Check this store and not a file.")] = None,
+    cluster: Annotated[str | None, flag("cluster", "With --database. Default: all.")] = None,
 ) -> None:
-    """Check an export of the audit history, offline. Exits 0 if it is intact and 1 if not."""
+    """Check an export of the audit history, or the store. Exits 0 if it is intact and 1 if not."""
+
+    def typed(name: str) -> bool:
+        source = context.get_parameter_source(name)
+        return source is not None and source.name == "COMMANDLINE"
+
+    if file:
+        if typed("database") or typed("cluster"):
+            raise InvalidInputError("--database and --cluster do not go with a FILE")
+        _verify_file(file, public_key, earlier)
+    elif database:
+        if typed("public_key"):
+            raise InvalidInputError("--public-key needs a FILE: only exports are signed")
+        _verify_store(database, cluster, earlier)
+    else:
+        raise InvalidInputError("give a FILE to verify, or --database")
+
+
+def report_chains(chains: "list[Chain]") -> None:
+    """Exits 1 unless all are intact."""
+    for chain in chains:
+        entries = f"entries 1 to {chain.intact_through}" if chain.intact_through else "no entries"
+        broken = f"Not verified: cluster {chain.cluster}: {chain.fault}."
+        print(
+            printable(broken if chain.fault else f"Intact: {entries} of cluster {chain.cluster}.")
+        )
+    if any(chain.fault for chain in chains):
+        raise typer.Exit(1)
+
+
+def _verify_store(url: str, cluster: str | None, earlier: Path | None) -> None:
+    import asyncio
+
+    from joinwatch.workflows.database_tools import verify_store
+
+    before = earlier_checkpoint(earlier) if earlier else None
+    report_chains(asyncio.run(verify_store(url, cluster, before)))
+    if before:
+        print(f"It agrees with the earlier export, which ends at entry {before.last_seq}.")
+    else:
+        print("Not checked: whether the history was shortened or rewritten whole; give --earlier.")
+
+
+def _verify_file(file: Path, public_key: Path | None, earlier: Path | None) -> None:
     from joinwatch.formats.history import BrokenChainError, parse_public_key, verify_export
     from joinwatch.formats.history.keys import MAX_KEY_BYTES
 

@@ -1,0 +1,126 @@
+"""`joinwatch export` and `joinwatch public-key`."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from enum import StrEnum
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Annotated, BinaryIO
+
+from joinwatch.cli import options
+from joinwatch.cli.options import flag
+from joinwatch.model.errors import InvalidInputError
+from joinwatch.model.ledger import EntryFilter, Outcome
+
+if TYPE_CHECKING:
+    from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+
+
+class Format(StrEnum):
+    JSONL = "jsonl"
+    CSV = "csv"
+
+
+def export(
+    database: options.DatabaseUrl = None,
+    cluster: options.ClusterName = None,
+    form: Annotated[
+        Format, flag("format", "jsonl is signed and can be verified; csv is for reading.")
+    ] = Format.JSONL,
+    output: Annotated[Path | None, flag("output", "Default: standard output.")] = None,
+    since: Annotated[str | None, flag("since", "From this date or time on; UTC.")] = None,
+    until: Annotated[str | None, flag("until", "Before this date or time; UTC.")] = None,
+    node: Annotated[str | None, flag("node", "Only this node's entries (csv).")] = None,
+    actor: Annotated[str | None, flag("actor", "Only this actor's entries (csv).")] = None,
+    outcome: Annotated[
+        Outcome | None, flag("outcome", "Only entries that ended so (csv).", metavar="OUTCOME")
+    ] = None,
+    signing_key: options.SigningKey = None,
+) -> None:
+    """Write the audit history, straight from the database. A server may be running on it."""
+    import asyncio
+
+    from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+
+    from joinwatch.workflows.audit_history import ExportFormat
+    from joinwatch.workflows.database_tools import stored_history
+
+    start, end = _moment("--since", since), _moment("--until", until)
+    if start and end and start >= end:
+        raise InvalidInputError("--since must be before --until")
+    where = EntryFilter(start, end, node, actor, outcome and outcome.value)
+
+    async def write(stream: BinaryIO) -> None:
+        async with stored_history(options.database_url(database), cluster) as history:
+            # CSV is not signed, so whoever exports it need not hold the key.
+            key = _key(signing_key) if form is Format.JSONL else Ed25519PrivateKey.generate()
+            async for chunk in history.export(where, ExportFormat(form), key):
+                stream.write(chunk)
+        stream.flush()
+
+    try:
+        with _whole_file(output) as stream:
+            asyncio.run(write(stream))
+    except BrokenPipeError:
+        raise  # typer ends quietly, as `| head` expects.
+    except OSError as error:
+        raise InvalidInputError(
+            f"cannot write {output or 'the export'}: {error.strerror}"
+        ) from None
+
+
+def public_key(signing_key: options.SigningKey = None) -> None:
+    """Print the public half of the signing key, for `verify --public-key`."""
+    from joinwatch.formats.history import public_key_pem
+
+    print(public_key_pem(_key(signing_key).public_key()), end="")
+
+
+def _key(path: Path | None) -> "Ed25519PrivateKey":
+    from joinwatch.workflows.signing_key import load_or_create
+
+    # A mistyped path must not give a new key that nobody trusts.
+    if path and not os.path.lexists(path):
+        raise InvalidInputError(f"there is no signing key at {path}")
+    return load_or_create(path)
+
+
+def _moment(name: str, text: str | None) -> datetime | None:
+    if text is None:
+        return None
+    try:
+        moment = datetime.fromisoformat(text)
+        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+    except (ValueError, OverflowError):
+        raise InvalidInputError(
+            f'{name} must look like 2026-01-31 or 2026-01-31T08:00:00Z, not "{text}"'
+        ) from None
+
+
+@contextmanager
+def _whole_file(path: Path | None) -> Iterator[BinaryIO]:
+    """A file appears complete or not at all, and an old one stays until then."""
+    if path is None or str(path) == "-":
+        yield sys.stdout.buffer
+    elif path.exists() and not path.is_file():
+        with path.open("wb") as device:
+            yield device
+    else:
+        path = path.resolve()
+        _refuse_to_replace_our_own(path)
+        with TemporaryDirectory(dir=path.parent, prefix=".joinwatch-export-") as folder:
+            draft = Path(folder) / "draft"
+            with draft.open("wb") as stream:
+                yield stream
+                os.fsync(stream.fileno())
+            draft.replace(path)
+
+
+def _refuse_to_replace_our_own(path: Path) -> None:
+    if path.exists():
+        with path.open("rb") as old:
+            if old.read(32).startswith((b"SQLite format 3", b"-----BEGIN")):
+                raise InvalidInputError(f"--output {path} would replace a database or a key")
