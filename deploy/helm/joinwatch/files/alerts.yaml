@@ -1,0 +1,77 @@
+# Every replica reports the whole cluster, so each rule folds the replicas into one alert.
+groups:
+  - name: joinwatch-nodes
+    rules:
+      - alert: JoinwatchNodeWaiting
+        expr: max by (cluster, kind) (joinwatch_oldest_wait_seconds{kind=~"client|serving"}) > 600
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: A node of {{ $labels.cluster }} has waited over 10 minutes for its {{ $labels.kind }} certificate.
+      - alert: JoinwatchNodeStuck
+        # In these, a node is stuck though no request of its may be pending.
+        expr: |
+          max by (cluster, cause) (joinwatch_open_problems{cause=~"client-cert-missing|client-cert-expired|node-name-mismatch|machine-without-node|signer-not-issuing|signer-refused|bootstrap-token-invalid|bootstrap-rbac-missing|credentials-rejected"}) > 0
+        for: 10m
+        labels: {severity: critical}
+        annotations:
+          summary: A node cannot join {{ $labels.cluster }} ({{ $labels.cause }}).
+      - alert: JoinwatchUnsafeApproval
+        expr: max by (cluster) (joinwatch_open_problems{cause="unsafe-approval"}) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: A request that fails the audit was approved outside joinwatch in {{ $labels.cluster }}.
+      - alert: JoinwatchCertificateExpiring
+        expr: max by (cluster) (joinwatch_open_problems{cause="cert-expiring"}) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: A node certificate in {{ $labels.cluster }} is overdue for renewal.
+  - name: joinwatch-itself
+    rules:
+      - alert: JoinwatchAbsent
+        expr: absent(joinwatch_cluster_live)
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: joinwatch reports no cluster. It is down, or Prometheus cannot sign in.
+      - alert: JoinwatchClusterAbsent
+        expr: |
+          group by (cluster) (last_over_time(joinwatch_cluster_live[1d]))
+            unless group by (cluster) (joinwatch_cluster_live)
+            and on () count(joinwatch_cluster_live)
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: joinwatch no longer reports {{ $labels.cluster }}.
+      - alert: JoinwatchBlind
+        expr: min by (cluster) (joinwatch_cluster_live) == 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: joinwatch cannot see {{ $labels.cluster }}, so its other alerts cannot be trusted.
+      - alert: JoinwatchSourceBlind
+        expr: |
+          max by (cluster, source) (joinwatch_source_blind_seconds) > 900
+            and on (cluster) min by (cluster) (joinwatch_cluster_live) == 1
+        labels: {severity: warning}
+        annotations:
+          summary: joinwatch cannot read {{ $labels.source }} in {{ $labels.cluster }}.
+      - alert: JoinwatchLoopStuck
+        expr: max(joinwatch_failing_loops) > 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: A loop of joinwatch is dead or stuck.
+      - alert: JoinwatchNotRecording
+        expr: max by (cluster) (joinwatch_recording) == 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: No replica is recording {{ $labels.cluster }}. Check the database.
+      - alert: JoinwatchPolicyInvalid
+        expr: min by (cluster) (joinwatch_policy_valid) == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: The policy file of {{ $labels.cluster }} is invalid, so the last good one is in force.

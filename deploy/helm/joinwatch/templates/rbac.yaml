@@ -1,0 +1,10 @@
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  {{- include "joinwatch.metadata" . | nindent 2 }}
+{{- if .Values.rbac.create }}
+{{- $to := dict "root" . "name" (include "joinwatch.globalName" .) "account" (include "joinwatch.name" .) }}
+{{- include "joinwatch.grant" (merge (dict "rules" "joinwatch.rules.cluster") $to) }}
+{{- include "joinwatch.grant" (merge (dict "rules" "joinwatch.rules.default" "namespace" "default") $to) }}
+{{- include "joinwatch.grant" (merge (dict "rules" "joinwatch.rules.kube-system" "namespace" "kube-system") $to) }}
+{{- end }}

@@ -1,0 +1,103 @@
+image:
+  # No image is published: build the Dockerfile and push it to a registry of yours.
+  repository: ""
+  # Default: the chart's appVersion.
+  tag: ""
+  pullPolicy: IfNotPresent
+  pullSecrets: []
+
+# More than one needs database.existingSecret and signingKey.existingSecret.
+replicas: 1
+
+# Watch and explain. The ServiceAccount gets no right to change anything.
+readOnly: false
+
+auth:
+  # kubernetes: callers bring their own cluster token. local: one shared token.
+  mode: kubernetes
+  # For local. Key: token.
+  existingSecret: ""
+
+database:
+  # Key: url, a postgresql:// URL. Without it, SQLite on the volume below.
+  existingSecret: ""
+
+persistence:
+  existingClaim: ""
+  storageClass: ""
+  size: 5Gi
+
+signingKey:
+  # Key: signing-key.pem. Needed with PostgreSQL. With SQLite, one is made on the volume.
+  existingSecret: ""
+
+auditWebhook:
+  # Key: token. Without it, the API server's audit webhook is off.
+  existingSecret: ""
+
+tls:
+  # A kubernetes.io/tls Secret.
+  existingSecret: ""
+
+# To watch other clusters and not the one that the pod runs in.
+kubeconfig:
+  # Key: kubeconfig.
+  existingSecret: ""
+  contexts: []
+
+# The policy file's content. A change applies without a restart.
+policy: {}
+
+# The address that browsers use, behind an Ingress or a proxy.
+externalUrl: ""
+# Beyond the Service's names, localhost and any IP address.
+allowedHosts: []
+clusterDomain: cluster.local
+
+graceSeconds: 120
+retentionDays: 90
+logFormat: json
+extraArgs: []
+extraEnv: []
+
+rbac:
+  create: true
+
+service:
+  type: ClusterIP
+  port: 8080
+
+serviceMonitor:
+  enabled: false
+  interval: 30s
+  labels: {}
+  # With tls. Default: trust the Secret's ca.crt and expect the Service's name.
+  tlsConfig: {}
+
+prometheusRule:
+  enabled: false
+  labels: {}
+
+resources:
+  requests: {cpu: 50m, memory: 256Mi}
+  limits: {memory: 512Mi}
+
+# OpenShift assigns the three numbers itself: set each to null there.
+podSecurityContext:
+  runAsNonRoot: true
+  runAsUser: 10001
+  runAsGroup: 10001
+  fsGroup: 10001
+  seccompProfile: {type: RuntimeDefault}
+
+# Nodes may stay uninitialised until somebody approves their certificates.
+tolerations:
+  - {key: node-role.kubernetes.io/control-plane, operator: Exists, effect: NoSchedule}
+  - {key: node-role.kubernetes.io/master, operator: Exists, effect: NoSchedule}
+  - {key: node.cloudprovider.kubernetes.io/uninitialized, operator: Exists, effect: NoSchedule}
+  - {key: node.cluster.x-k8s.io/uninitialized, operator: Exists, effect: NoSchedule}
+  - {key: node.kubernetes.io/not-ready, operator: Exists, effect: NoSchedule}
+nodeSelector: {}
+affinity: {}
+priorityClassName: ""
+podAnnotations: {}

@@ -1,0 +1,78 @@
+"""What the chart renders, and what it refuses to."""
+
+import pytest
+import yaml
+
+from tests.deploy.tools import ALERTS, CHART, helm_template, only, rendered, tool
+
+LOCAL = {"auth": {"mode": "local", "existingSecret": "sign-in"}}
+POSTGRES = {"database": {"existingSecret": "url"}, "signingKey": {"existingSecret": "key"}}
+LABELS = {"policy": {"rules": [{"name": "workers", "nodes": ["worker-*"], "labels": {"a": "b"}}]}}
+REVIEWS = {"create tokenreviews", "create subjectaccessreviews"}
+DECIDING = {"update certificatesigningrequests/approval", "approve signers", "create events"}
+
+
+def test_it_passes_lint():
+    done = tool("helm", "lint", "--strict", CHART, "--set=image.repository=example.com/joinwatch")
+    assert done.returncode == 0, done.stdout
+
+
+@pytest.mark.parametrize(
+    ("values", "expected"),
+    [
+        pytest.param({}, DECIDING | REVIEWS, id="by default it decides and reviews callers"),
+        pytest.param(LOCAL, DECIDING, id="local sign-in reviews nobody"),
+        pytest.param(LOCAL | LABELS, DECIDING | {"patch nodes"}, id="labels need patch"),
+        pytest.param(LOCAL | LABELS | {"readOnly": True}, set(), id="read-only writes nothing"),
+    ],
+)
+def test_rights_beyond_reading(values, expected):
+    rights = {
+        f"{verb} {resource}"
+        for obj in rendered(values)
+        for rule in obj.get("rules", ())
+        for verb in rule["verbs"]
+        for resource in rule["resources"]
+    }
+    assert {r for r in rights if not r.startswith(("get ", "list ", "watch "))} == expected
+    assert not [right for right in rights if "*" in right or "secrets" in right]
+
+
+@pytest.mark.parametrize(
+    ("values", "words"),
+    [
+        ({"replicas": 2}, "SQLite serves one replica"),
+        ({"replicas": 2, "database": {"existingSecret": "url"}}, "needs signingKey.existingSecret"),
+        ({"auth": {"mode": "local"}}, "needs auth.existingSecret"),
+        ({"auth": {"mode": "none"}}, "kubernetes or local"),
+        ({"readOnly": "false"}, "true or false"),
+        ({"image": {}}, "set image.repository"),
+    ],
+)
+def test_an_unsound_installation_is_refused(values, words):
+    done = helm_template(values)
+    assert done.returncode != 0
+    assert words in done.stderr
+
+
+def test_sqlite_has_a_volume_and_never_two_pods():
+    objects = rendered({})
+    assert only(objects, "Deployment")["spec"]["strategy"] == {"type": "Recreate"}
+    assert only(objects, "PersistentVolumeClaim")
+
+
+def test_postgresql_rolls_and_has_no_volume():
+    objects = rendered(POSTGRES | {"replicas": 3})
+    spec = only(objects, "Deployment")["spec"]
+    assert (spec["replicas"], spec["strategy"]["type"]) == (3, "RollingUpdate")
+    assert "PersistentVolumeClaim" not in [obj["kind"] for obj in objects]
+
+
+def test_monitoring_uses_the_local_token_and_the_shipped_rules():
+    on = {"enabled": True, "labels": {"release": "prometheus"}}
+    objects = rendered(LOCAL | {"serviceMonitor": on, "prometheusRule": on})
+    monitor, rules = only(objects, "ServiceMonitor"), only(objects, "PrometheusRule")
+    (endpoint,) = monitor["spec"]["endpoints"]
+    assert endpoint["authorization"]["credentials"] == {"name": "sign-in", "key": "token"}
+    assert rules["spec"] == yaml.safe_load(ALERTS.read_text())
+    assert {obj["metadata"]["labels"]["release"] for obj in (monitor, rules)} == {"prometheus"}
