@@ -35,6 +35,7 @@ from joinwatch.workflows.problems import Problems
 from joinwatch.workflows.recorder import Recorder
 from joinwatch.workflows.settle import Settler
 from joinwatch.workflows.sightings import Sightings
+from joinwatch.workflows.timelines import Timelines
 from joinwatch.workflows.upkeep import Upkeep
 
 _LAST_WORDS_SECONDS = 3.0
@@ -96,6 +97,7 @@ class Cluster:
         self.problems = Problems(
             view, self.auditor, self.sightings, recorder, store.history, self.feed, grace
         )
+        self.timelines = Timelines(view, store, recorder, self.sightings.decided_by)
         settler = Settler(store, client, recorder, self.decider.intents_under_way)
         ingest = Ingest(view, client, recorder, settler.confirm, target.management, timing)
         self.loops: dict[str, Loop] = {
@@ -112,6 +114,7 @@ class Cluster:
             "sightings": self.sightings.run,
             "problems": self.problems.run,
             "chain": self.audit_history.run,
+            **self.timelines.loops,
             **ingest.loops(),
         }
 
@@ -126,11 +129,13 @@ class Cluster:
         BlindSpells(view, cluster.recorder, await store.history.blind_spells(), row.recorded_until)
         await cluster.sightings.restore()
         await cluster.problems.restore()
+        await cluster.timelines.restore()
         return cluster
 
     async def close(self) -> None:
         """After the loops have stopped: write what is still held, then let go."""
         self.resolver.close()
+        self.timelines.catch_up()
         await self._ledger_writer.close()
         with suppress(TimeoutError):
             await asyncio.wait_for(self.recorder.turn(Pulse()), _LAST_WORDS_SECONDS * 3)

@@ -1,0 +1,1 @@
+"""Pure rules that tell how a node joined."""

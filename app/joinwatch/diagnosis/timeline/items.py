@@ -1,0 +1,113 @@
+"""A node's milestones and requests as sentences."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from joinwatch.diagnosis.timeline.joins import issue_time
+from joinwatch.model.requests import Kind, Request, State
+from joinwatch.model.text import printable
+from joinwatch.model.timeline import Exchange, Join, Purpose, TimelineItem
+
+_OUTCOMES = ("requested", "retried", "approved", "denied", "failed", "issued", "renewed")
+# The cluster's times are whole seconds, so ties go by the order in which things must happen.
+_NATURAL_ORDER = (
+    "deleted",
+    "host-provisioned",
+    "machine-created",
+    "expected",
+    *(f"client-{outcome}" for outcome in _OUTCOMES),
+    "registered",
+    *(f"serving-{outcome}" for outcome in _OUTCOMES),
+    "not-ready",
+    "ready",
+)
+_RANK = {kind: rank for rank, kind in enumerate(_NATURAL_ORDER)}
+
+
+def in_order(items: Iterable[TimelineItem]) -> tuple[TimelineItem, ...]:
+    return tuple(sorted(set(items), key=item_key))
+
+
+def item_key(item: TimelineItem) -> tuple[float, int, str]:
+    return item.at.timestamp(), _RANK.get(item.type, len(_RANK)), item.message
+
+
+def join_items(
+    joins: Sequence[Join], requests: Sequence[Request], deciders: Mapping[str, str]
+) -> Iterator[TimelineItem]:
+    kept = {request.uid for request in requests}
+    for join in joins:
+        if join.host_at:
+            yield TimelineItem(join.host_at, "host-provisioned", "The host was provisioned.")
+        if join.machine_at:
+            yield TimelineItem(join.machine_at, "machine-created", "The Machine was created.")
+        for kind, asked in ((Kind.CLIENT, join.client), (Kind.SERVING, join.serving)):
+            if asked and asked.request_uid not in kept:
+                yield from _remembered(kind, asked, deciders.get(asked.request_uid))
+        if join.registered_at:
+            again = " again" if join.purpose is Purpose.REJOIN else ""
+            yield TimelineItem(join.registered_at, "registered", f"The Node registered{again}.")
+        if join.ready_at:
+            caveat = " It may have been Ready before, while joinwatch was not watching."
+            message = "The Node turned Ready." + (caveat if join.ready_inferred else "")
+            yield TimelineItem(join.ready_at, "ready", message, join.ready_inferred)
+        if join.registered_at and join.ended_at:
+            yield TimelineItem(join.ended_at, "deleted", "The Node was deleted.")
+
+
+def _remembered(kind: Kind, asked: Exchange, by: str | None) -> Iterator[TimelineItem]:
+    """What a join still knows once retention has removed its requests."""
+    yield TimelineItem(asked.first_at, f"{kind}-requested", f"A {kind} certificate was requested.")
+    if asked.decided_at:
+        verb = "denied" if asked.state is State.DENIED else "approved"
+        message = f"The {kind} request was {verb}{f' by {by}' if by else ''}."
+        yield TimelineItem(asked.decided_at, f"{kind}-{verb}", message)
+    if asked.issued_at:
+        yield TimelineItem(asked.issued_at, f"{kind}-issued", f"The {kind} certificate was issued.")
+
+
+def request_items(
+    joins: Sequence[Join], requests: Sequence[Request], deciders: Mapping[str, str]
+) -> Iterator[TimelineItem]:
+    previous: dict[tuple[Kind, str], Request] = {}
+    for request in sorted(requests, key=lambda request: request.order):
+        before = previous.get((request.kind, request.requestor))
+        previous[request.kind, request.requestor] = request
+        answered_at = before and issue_time(before)
+        retry = before is not None and (answered_at is None or answered_at > request.created_at)
+        first = any(
+            asked and asked.first_at <= request.created_at <= asked.last_at
+            for asked in (j.client if request.is_bootstrap else j.serving for j in joins)
+        )
+        if request.kind is Kind.CLIENT:
+            renewal = request.from_a_node
+        else:
+            renewal = not first and any(
+                j.registered_at and j.registered_at < request.created_at for j in joins
+            )
+        yield from _of_request(request, retry, renewal, deciders.get(request.uid))
+
+
+def _of_request(
+    request: Request, retry: bool, renewal: bool, by: str | None
+) -> Iterator[TimelineItem]:
+    kind, uid, name = request.kind, request.uid, printable(request.name, 80)
+    wanted = f"a {'new ' if renewal else ''}{kind} certificate"
+    message = f"{request.requestor} asked{' again' if retry else ''} for {wanted} in {name}."
+    outcome = "retried" if retry else "requested"
+    yield TimelineItem(request.created_at, f"{kind}-{outcome}", message, request_uid=uid)
+    decision = request.decision
+    if decision:
+        verb = "approved" if decision.approved else "denied"
+        message = f"{name} was {verb} by {by or decision.program or 'an unknown program'}."
+        yield TimelineItem(decision.at, f"{kind}-{verb}", message, request_uid=uid)
+    if request.failure is not None:
+        message = f"The signer refused {name}: {request.failure}"
+        at = decision.at if decision else request.created_at
+        yield TimelineItem(at, f"{kind}-failed", message, True, uid)
+    if issued_at := issue_time(request):
+        certificate = request.certificate
+        until = f", valid until {certificate.not_after:%Y-%m-%d}" if certificate else ""
+        outcome = "renewed" if renewal else "issued"
+        message = f"The {kind} certificate was {outcome} for {name}{until}."
+        inferred = certificate is None or certificate.issued_at is None
+        yield TimelineItem(issued_at, f"{kind}-{outcome}", message, inferred, uid)

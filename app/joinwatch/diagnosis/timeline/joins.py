@@ -1,0 +1,193 @@
+"""Folds a name's Nodes and requests into attempts to join. Folding one twice changes nothing."""
+
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime, timedelta
+
+from msgspec.structs import replace
+
+from joinwatch.model.inventory import Host, Machine
+from joinwatch.model.names import NODE_USER_PREFIX
+from joinwatch.model.nodes import Node
+from joinwatch.model.requests import Kind, Request, State
+from joinwatch.model.timeline import Exchange, Join, Purpose
+
+# A Ready transition this near to registration, or to our seeing it, is taken as the first.
+PROMPT = timedelta(minutes=10)
+# A waiting kubelet asks again within the hour, so a request after this long starts afresh.
+SILENCE = timedelta(days=1)
+# A first serving request later than this may as well be a renewal.
+_SERVING_WITHIN = timedelta(hours=1)
+# A Machine older than this has probably carried an earlier Node that we never saw.
+_BOOT_WITHIN = timedelta(days=7)
+_EPOCH = datetime.fromtimestamp(0, UTC)
+
+
+def fold(known: Iterable[Join], news: Iterable[Node | Request], at: datetime) -> list[Join]:
+    """The attempts of one name, oldest first."""
+    joins = sorted(known, key=_order)
+    for value in sorted(news, key=_natural_order):
+        if isinstance(value, Node):
+            _take_node(joins, value, at)
+        elif value.content.defect or value.node is None:
+            continue
+        elif value.is_bootstrap:
+            _take_bootstrap(joins, value, value.node)
+        elif value.kind is Kind.SERVING and value.requestor == NODE_USER_PREFIX + value.node:
+            _take_serving(joins, value)
+    return _related(joins)
+
+
+def with_inventory(
+    joins: list[Join], machines: Sequence[Machine], hosts: Sequence[Host]
+) -> list[Join]:
+    """Give each attempt the Machine and the host that were made ready just before it."""
+    if not machines and not hosts:
+        return joins
+    made = [machine.created_at for machine in machines]
+    provisioned = [host.provisioned_at for host in hosts if host.provisioned_at]
+    result, previous = [], _EPOCH
+    for join in joins:
+        appeared = _appeared(join)
+        after = max(previous, appeared - _BOOT_WITHIN)
+        machine_at = join.machine_at or _latest(made, after, appeared)
+        host_at = join.host_at or _latest(provisioned, after, appeared)
+        result.append(replace(join, machine_at=machine_at, host_at=host_at))
+        previous = appeared
+    return result
+
+
+def issue_time(request: Request) -> datetime | None:
+    if not request.issued:
+        return None
+    written = request.certificate and request.certificate.issued_at
+    decided = request.decision.at if request.decision else request.created_at
+    return max(written or decided, decided)
+
+
+def _latest(moments: list[datetime], after: datetime, until: datetime) -> datetime | None:
+    return max((moment for moment in moments if after < moment <= until), default=None)
+
+
+def _appeared(join: Join) -> datetime:
+    return join.appeared_at or join.started_at
+
+
+def _order(join: Join) -> tuple[datetime, bool]:
+    return _appeared(join), join.ended_at is None
+
+
+def _natural_order(value: Node | Request) -> tuple[datetime, int, int]:
+    """The cluster's times are whole seconds, so ties go by the order of the stages."""
+    if isinstance(value, Node):
+        return value.created_at, 1, value.deleted_at is None
+    return value.created_at, 0 if value.is_bootstrap else 2, value.position
+
+
+def _take_node(joins: list[Join], node: Node, at: datetime) -> None:
+    index = next((i for i, join in enumerate(joins) if join.key == node.uid), None)
+    if index is None:
+        joins[:] = _related(joins)
+        index = sum(_appeared(join) <= node.created_at for join in joins) - 1
+        if index < 0 or joins[index].registered_at or joins[index].ended_at:
+            index += 1
+            joins.insert(index, Join(node.name, node.uid))
+        watched = at - node.created_at <= PROMPT
+        joins[index] = replace(
+            joins[index], key=node.uid, registered_at=node.created_at, watched=watched
+        )
+    join = joins[index]
+    if join.ready_at is None and node.first_ready_at:
+        ready_at = max(node.first_ready_at, node.created_at)
+        witnessed = join.watched and at - ready_at <= PROMPT
+        inferred = not witnessed and ready_at - node.created_at > PROMPT
+        join = replace(join, ready_at=ready_at, ready_inferred=inferred)
+    joins[index] = replace(join, ended_at=node.deleted_at) if node.deleted_at else join
+
+
+def _take_bootstrap(joins: list[Join], request: Request, name: str) -> None:
+    for index, join in enumerate(joins):
+        if _is_part_of(join, request):
+            client = _with(join.client, request, settled=join.registered_at is not None)
+            joins[index] = replace(join, client=client)
+            return
+    joins.append(Join(name, request.uid, client=_with(None, request, settled=False)))
+    joins.sort(key=_order)
+
+
+def _is_part_of(join: Join, request: Request) -> bool:
+    filed, client = request.created_at, join.client
+    if client and client.request_uid == request.uid:
+        return True
+    if join.registered_at and filed > join.registered_at:
+        return False
+    if client and filed > (client.issued_at or client.last_at + SILENCE):
+        return False
+    return (issue_time(request) or filed) >= _appeared(join) - SILENCE
+
+
+def _take_serving(joins: list[Join], request: Request) -> None:
+    filed = request.created_at
+    for index in reversed(range(len(joins))):
+        join = joins[index]
+        able_at = (join.client and join.client.issued_at) or join.registered_at
+        if able_at is None or able_at > filed:
+            continue
+        if join.serving:
+            closes = join.serving.issued_at or join.serving.last_at + SILENCE
+        else:
+            closes = (join.registered_at or able_at) + _SERVING_WITHIN
+        if filed <= closes and (join.ended_at is None or filed <= join.ended_at):
+            joins[index] = replace(join, serving=_with(join.serving, request, settled=False))
+        return
+
+
+def _with(old: Exchange | None, request: Request, settled: bool) -> Exchange:
+    """A kubelet holds only its newest key, unless its Node shows that an older one served."""
+    new = Exchange(
+        first_at=min(old.first_at, request.created_at) if old else request.created_at,
+        last_at=request.created_at,
+        last_position=request.position,
+        tries=1,
+        request_uid=request.uid,
+        state=request.state,
+        decided_at=request.decision.at if request.decision else None,
+        issued_at=issue_time(request),
+        dropped_at=None if request.issued else request.deleted_at,
+    )
+    if old is None:
+        return new
+    last = (old.last_at, old.last_position)
+    newer = request.order > last
+    decisive = newer or request.uid == old.request_uid
+    if (settled or request.order == last) and bool(old.issued_at) != request.issued:
+        decisive = request.issued
+    last_at, last_position = max(last, request.order)
+    return replace(
+        new if decisive else old,
+        first_at=new.first_at,
+        last_at=last_at,
+        last_position=last_position,
+        tries=old.tries + newer,
+    )
+
+
+def _related(joins: list[Join]) -> list[Join]:
+    """Work out each attempt's purpose and end from its neighbours."""
+    result = []
+    life: Join | None = None
+    for index, join in enumerate(joins):
+        purpose, ended_at = Purpose.REJOIN if life else Purpose.JOIN, join.ended_at
+        later = joins[index + 1 :]
+        if join.registered_at:
+            life = join
+            ended_at = ended_at or next((j.registered_at for j in later if j.registered_at), None)
+        else:
+            issued_at = join.client and join.client.issued_at
+            if life and (life.ended_at is None or (issued_at and issued_at < life.ended_at)):
+                purpose, ended_at = Purpose.REBOOTSTRAP, ended_at or life.ended_at
+            ended_at = ended_at or (_appeared(later[0]) if later else None)
+        if purpose is Purpose.JOIN:
+            # The earlier attempts may have left our memory since.
+            purpose = join.purpose
+        result.append(replace(join, purpose=purpose, ended_at=ended_at))
+    return result

@@ -1,0 +1,84 @@
+"""The queries behind timelines. Each reads a bounded number of rows' bodies."""
+
+from collections.abc import Collection, Sequence
+from datetime import datetime
+from typing import Any, TypeVar
+
+import msgspec
+from sqlalchemy import ColumnElement, Select, Table, func, select
+
+from joinwatch.model.ledger import Outcome
+from joinwatch.model.requests import Kind, Request, State
+from joinwatch.store.cluster import ClusterStore
+from joinwatch.store.tables import facts, ledger, requests
+
+T = TypeVar("T")
+_FIRST, _LATEST, _ISSUED = 20, 200, 100
+
+
+class TimelineQueries:
+    def __init__(self, store: ClusterStore) -> None:
+        self._database = store.database
+        self._cluster_id = store.id
+
+    def _bodies(self, table: Table, *where: ColumnElement[bool]) -> Select[Any]:
+        return select(table.c.body).where(table.c.cluster_id == self._cluster_id, *where)
+
+    async def _read(self, shape: type[T], *queries: Select[Any]) -> list[T]:
+        decode = msgspec.json.Decoder(shape).decode
+        async with self._database.read() as connection:
+            return [decode(body) for query in queries for body in await connection.scalars(query)]
+
+    async def lasting_and_latest(self, kind: str, shape: type[T], latest: int) -> list[T]:
+        of_kind = self._bodies(facts, facts.c.kind == kind)
+        others = of_kind.where(~facts.c.lasting).order_by(facts.c.at.desc()).limit(latest)
+        return await self._read(shape, of_kind.where(facts.c.lasting), others)
+
+    async def fact_before(self, kind: str, shape: type[T], moment: datetime) -> T | None:
+        query = self._bodies(facts, facts.c.kind == kind, facts.c.at < moment)
+        found = await self._read(shape, query.order_by(facts.c.at.desc()).limit(1))
+        return found[0] if found else None
+
+    async def telling_requests(self, node: str, firsts: Collection[datetime]) -> list[Request]:
+        """The first, the latest, the latest issued, and those filed at the given moments."""
+        column = requests.c
+        own = self._bodies(requests, column.node == node, column.kind != Kind.OTHER.value)
+        newest = own.order_by(column.created_at.desc())
+        found = await self._read(
+            Request,
+            own.order_by(column.created_at).limit(_FIRST),
+            newest.limit(_LATEST),
+            # Not an equality, which could draw the planner to the index of every issued request.
+            newest.where(column.state.concat("") == State.ISSUED.value).limit(_ISSUED),
+            own.where(column.created_at.in_(firsts)).limit(_ISSUED),
+        )
+        return list({request.uid: request for request in found}.values())
+
+    async def count_requests(
+        self, node: str, windows: Sequence[tuple[Kind, datetime, datetime]]
+    ) -> tuple[int, list[int]]:
+        """How many the node has, and how many in each window."""
+        column = requests.c
+        counts = [
+            func.count().filter(column.kind == kind.value, column.created_at.between(start, end))
+            for kind, start, end in windows
+        ]
+        query = select(func.count(), *counts).where(
+            column.cluster_id == self._cluster_id,
+            column.node == node,
+            column.kind != Kind.OTHER.value,
+        )
+        async with self._database.read() as connection:
+            total, *within = (await connection.execute(query)).one()
+        return total, within
+
+    async def deciders(self, uids: Collection[str]) -> dict[str, str]:
+        """The actor of each request's decision, as the ledger has it."""
+        column = ledger.c
+        query = select(column.csr_uid, column.actor, column.outcome).where(
+            column.cluster_id == self._cluster_id, column.csr_uid.in_(uids)
+        )
+        async with self._database.read() as connection:
+            rows = await connection.execute(query)
+        decided = (Outcome.APPROVED, Outcome.DENIED)
+        return {uid: actor for uid, actor, outcome in rows if outcome in decided}
