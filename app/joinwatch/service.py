@@ -19,6 +19,8 @@ from joinwatch.store.cluster import ClusterStore
 from joinwatch.store.notices import Notices
 from joinwatch.store.schema import open_database
 from joinwatch.web.app import build_app
+from joinwatch.web.auth.install import MAX_HEADER_BYTES
+from joinwatch.web.auth.prefix import accept_prefix
 from joinwatch.workflows.cluster import Cluster
 from joinwatch.workflows.fleet import Fleet
 from joinwatch.workflows.health import Health
@@ -81,9 +83,15 @@ async def running(settings: Settings, timing: Timing = _DEFAULT_TIMING) -> Async
         _start_loops(fleet, notices if database.is_postgres else None)
         app = build_app(fleet)
         # No access log: a sign-in link carries the token in its query.
-        runner = web.AppRunner(app, access_log=None, shutdown_timeout=_REQUESTS_FINISH_SECONDS)
+        runner = web.AppRunner(
+            app,
+            access_log=None,
+            shutdown_timeout=_REQUESTS_FINISH_SECONDS,
+            max_field_size=MAX_HEADER_BYTES,
+        )
         await runner.setup()
         stack.push_async_callback(runner.cleanup)
+        accept_prefix(runner)
         stack.push_async_callback(_finish_decisions, fleet)
         await web.SockSite(runner, listener, ssl_context=tls).start()
         yield Service(fleet, app, _url(listener, tls is not None))

@@ -1,5 +1,7 @@
 """What a handler can ask about its request."""
 
+from collections.abc import Awaitable, Callable
+
 from aiohttp import web
 
 from joinwatch.model.actors import Actor
@@ -11,6 +13,7 @@ from joinwatch.workflows.fleet import Fleet
 FLEET = web.AppKey("fleet", Fleet)
 SITE = web.AppKey("site", Site)
 CALLER = web.RequestKey("caller", Caller)
+RECHECK: web.RequestKey[Callable[[], Awaitable[bool]]] = web.RequestKey("recheck")
 
 
 def fleet_of(request: web.Request) -> Fleet:
@@ -45,7 +48,7 @@ async def why_cannot_decide(request: web.Request, cluster: Cluster, signer: str)
 
 async def still_allowed(request: web.Request) -> bool:
     """For a long response: ask at least every few seconds, and end it on False. It is cached."""
-    return await caller_of(request).still_allowed()
+    return RECHECK in request and await request[RECHECK]()
 
 
 def url_for(request: web.Request, path: str) -> str:

@@ -1,31 +1,61 @@
 """Who is calling, and what they may do."""
 
+from collections.abc import Sequence
+from typing import Protocol
+
+from aiohttp import web
+
 from joinwatch.model.actors import Actor
 from joinwatch.model.errors import ForbiddenError
 from joinwatch.workflows.cluster import Cluster
+from joinwatch.workflows.sign_in_sessions import Session, Sessions
+
+SIGN_IN_FIRST = "Sign in first, or send a token as Authorization: Bearer."
 
 
 class NotSignedInError(ForbiddenError):
     """The caller has shown no credential that is good."""
+
+    def __init__(self, message: str = SIGN_IN_FIRST) -> None:
+        super().__init__(message)
 
 
 class Caller:
     """By itself, nobody. Each kind of sign-in has a subclass."""
 
     signed_in = False
-    # True when there is a sign-in of ours that POST /logout would end.
-    can_sign_out = False
     name = ""
-    csrf_token = ""
+    # Any of them will do. There are none for a bearer token, which no other site can send.
+    csrf_tokens: Sequence[str] = ()
+    sessions: Sequence[tuple[Sessions, Session]] = ()
+
+    @property
+    def csrf_token(self) -> str:
+        return next(iter(self.csrf_tokens), "")
+
+    @property
+    def can_sign_out(self) -> bool:
+        return bool(self.sessions)
 
     def may_view(self, cluster: Cluster) -> bool:
         return False
 
+    def require_view(self, cluster: Cluster | None) -> None:
+        """Raises unless the caller may view this cluster, or with None at least one."""
+        raise NotSignedInError
+
     async def actor(self, cluster: Cluster) -> Actor:
-        raise NotSignedInError("Sign in first.")
+        raise NotSignedInError
 
     async def why_cannot_decide(self, cluster: Cluster, signer: str) -> str | None:
-        return "Sign in first."
+        return SIGN_IN_FIRST
 
-    async def still_allowed(self) -> bool:
-        return False
+
+class SignIn(Protocol):
+    """What `--auth` chooses."""
+
+    async def identify(self, request: web.Request) -> Caller:
+        """Raises NotSignedInError for a stranger."""
+
+    async def start(self, request: web.Request, token: str, cluster: str) -> tuple[str, Session]:
+        """Trade a token for a session, and the name of the cookie that keeps it."""

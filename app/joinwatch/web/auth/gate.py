@@ -1,47 +1,84 @@
 """Refuses by default: every route needs sign-in, but for the few named here."""
 
-from hmac import compare_digest
+import time
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from joinwatch.model.actors import Actor
-from joinwatch.web.auth.caller import Caller, NotSignedInError
-from joinwatch.web.context import CALLER, fleet_of
-from joinwatch.workflows.cluster import Cluster
-from joinwatch.workflows.identity import own_actor
+from joinwatch.model.errors import JoinwatchError, NotFoundError
+from joinwatch.web.auth.caller import NotSignedInError, SignIn
+from joinwatch.web.auth.csrf import SAFE_METHODS, require_csrf_token, require_own_origin
+from joinwatch.web.auth.forms import form_of
+from joinwatch.web.auth.guards import PROBES
+from joinwatch.web.auth.throttle import Throttle
+from joinwatch.web.auth.tokens import bearer_of, require_token
+from joinwatch.web.context import CALLER, RECHECK, cluster_of, fleet_of, visible_clusters
 
-_OPEN = ("/healthz", "/readyz", "/login")
-
-
-class _Operator(Caller):
-    signed_in = True
-    name = "operator"
-
-    def may_view(self, cluster: Cluster) -> bool:
-        return True
-
-    async def actor(self, cluster: Cluster) -> Actor:
-        return await own_actor(cluster.client)
-
-    async def why_cannot_decide(self, cluster: Cluster, signer: str) -> str | None:
-        return None
-
-    async def still_allowed(self) -> bool:
-        return True
+SIGN_IN: web.AppKey[SignIn] = web.AppKey("sign_in")
+INGEST_THROTTLE = web.AppKey("ingest_throttle", Throttle)
+RECHECK_SECONDS = 2.0
+_WEBHOOK = "/api/v1/clusters/{cluster}/apiserver-audit"
 
 
 @web.middleware
 async def require_sign_in(request: web.Request, handler: Handler) -> web.StreamResponse:
-    if request.path in _OPEN or request.path.startswith("/static/"):
-        return await handler(request)
-    settings = fleet_of(request).settings.web
-    webhook = request.path.endswith("/apiserver-audit")
-    token = settings.ingest_token if webhook else settings.token
-    if webhook and not token:
-        raise web.HTTPNotFound
-    given = request.headers.get("Authorization", "").encode(errors="replace")
-    if not token or not compare_digest(given, f"Bearer {token}".encode()):
-        raise NotSignedInError("Sign in first.")
-    request[CALLER] = _Operator()
+    # By the route that matched, so that no spelling of a path opens another.
+    resource = request.match_info.route.resource
+    route = resource.canonical if resource else request.path
+    if request.method not in SAFE_METHODS:
+        require_own_origin(request)
+    if route == _WEBHOOK and request.method == "POST":
+        _require_ingest_token(request)
+    elif route not in (*PROBES, "/login") and not f"{route}/".startswith("/static/"):
+        request = await _admit(request, route)
     return await handler(request)
+
+
+async def _admit(request: web.Request, route: str) -> web.Request:
+    request[CALLER] = caller = await request.app[SIGN_IN].identify(request)
+    about_one, is_api = "cluster" in request.match_info, route.startswith("/api/")
+    if route != "/logout":
+        caller.require_view(cluster_of(request) if about_one else None)
+    request[RECHECK] = _Recheck(request).allowed
+    if is_api and not about_one and "cluster" in request.query:
+        # It says whose the token is, and the API refuses parameters that it does not know.
+        request = request.clone(rel_url=request.rel_url.without_query_params("cluster"))
+    if request.method not in SAFE_METHODS:
+        await require_csrf_token(request, caller)
+        if not is_api:
+            await form_of(request)
+    return request
+
+
+def _require_ingest_token(request: web.Request) -> None:
+    expected = fleet_of(request).settings.web.ingest_token
+    if not expected:
+        raise NotFoundError("The audit webhook is off: JOINWATCH_INGEST_TOKEN is not set.")
+    if not (given := bearer_of(request)):
+        raise NotSignedInError("Send the ingest token as Authorization: Bearer.")
+    require_token(request, request.app[INGEST_THROTTLE], given, expected)
+
+
+class _Recheck:
+    """Whether the credential still shows all that it showed when the request came."""
+
+    def __init__(self, request: web.Request) -> None:
+        self._request = request
+        self._allowed = True
+        self._checked_at = time.monotonic()
+
+    async def allowed(self) -> bool:
+        if self._allowed and time.monotonic() - self._checked_at >= RECHECK_SECONDS:
+            self._allowed = await self._check(self._request)
+            self._checked_at = time.monotonic()
+        return self._allowed
+
+    @staticmethod
+    async def _check(request: web.Request) -> bool:
+        try:
+            caller = await request.app[SIGN_IN].identify(request)
+        except JoinwatchError:
+            return False
+        about_one = "cluster" in request.match_info
+        shown = [cluster_of(request)] if about_one else visible_clusters(request)
+        return all(map(caller.may_view, shown))

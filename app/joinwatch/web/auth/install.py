@@ -2,12 +2,29 @@
 
 from aiohttp import web
 
-from joinwatch.web.auth.gate import require_sign_in
+from joinwatch.model.settings import AuthMode
+from joinwatch.web.auth import login
+from joinwatch.web.auth.gate import INGEST_THROTTLE, SIGN_IN, require_sign_in
+from joinwatch.web.auth.guards import add_headers, check_address
+from joinwatch.web.auth.kubernetes import KubernetesSignIn
+from joinwatch.web.auth.local import LocalSignIn
 from joinwatch.web.auth.site import Site
+from joinwatch.web.auth.throttle import Throttle
 from joinwatch.web.context import FLEET, SITE
 from joinwatch.web.errors import answer_errors
 
+# For all cookies together, or one token that lists many groups. aiohttp's default is 8 KB.
+MAX_HEADER_BYTES = 32 * 1024
+
 
 def install_sign_in(app: web.Application) -> None:
-    app[SITE] = Site(app[FLEET].settings.web)
-    app.middlewares[:0] = [answer_errors, require_sign_in]
+    fleet = app[FLEET]
+    settings = fleet.settings.web
+    app[SITE] = Site(settings)
+    kind = LocalSignIn if settings.auth is AuthMode.LOCAL else KubernetesSignIn
+    app[SIGN_IN] = kind(fleet, Throttle())
+    # Its own, so that an API server with an old token holds no person back.
+    app[INGEST_THROTTLE] = Throttle()
+    app.middlewares[:0] = [answer_errors, check_address, require_sign_in]
+    app.on_response_prepare.append(add_headers)
+    app.add_routes(login.routes)

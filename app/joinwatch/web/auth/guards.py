@@ -1,0 +1,52 @@
+"""What holds for every request and response, signed in or not."""
+
+from urllib.parse import unquote_to_bytes
+
+from aiohttp import web
+from aiohttp.typedefs import Handler
+
+from joinwatch.model.errors import InvalidInputError
+from joinwatch.model.text import printable
+from joinwatch.web.context import SITE
+
+PROBES = ("/healthz", "/readyz")
+_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; "
+        "font-src 'self'; connect-src 'self'; form-action 'self'; base-uri 'none'; "
+        "frame-ancestors 'none'"
+    ),
+    "X-Content-Type-Options": "nosniff",
+    "X-Frame-Options": "DENY",
+    # Under no-referrer, browsers would send our own forms with `Origin: null`.
+    "Referrer-Policy": "same-origin",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Server": "joinwatch",
+}
+
+
+@web.middleware
+async def check_address(request: web.Request, handler: Handler) -> web.StreamResponse:
+    host = request.headers.get("Host", "")
+    if request.path not in PROBES and not request.app[SITE].knows_host(host):
+        raise InvalidInputError(
+            f'joinwatch does not answer to the host "{printable(host, 100)}". '
+            "If that name is right, add it with --allowed-host."
+        )
+    if not _is_text(request.raw_path):
+        raise InvalidInputError("The path and the query must be UTF-8, without NUL.")
+    return await handler(request)
+
+
+async def add_headers(request: web.Request, response: web.StreamResponse) -> None:
+    response.headers.update(_HEADERS)
+    # Static files are public, and their handler may let browsers keep them.
+    if not (request.path.startswith("/static/") and "Cache-Control" in response.headers):
+        response.headers["Cache-Control"] = "no-store"
+
+
+def _is_text(target: str) -> bool:
+    try:
+        return "\0" not in unquote_to_bytes(target).decode()
+    except UnicodeError:
+        return False

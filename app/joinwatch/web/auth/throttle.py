@@ -1,0 +1,48 @@
+"""Limits failed sign-ins by the address that they come from."""
+
+import math
+import time
+from collections import OrderedDict
+from collections.abc import Callable
+from ipaddress import IPv6Address, ip_network
+
+from joinwatch.model.errors import JoinwatchError
+from joinwatch.model.text import counted
+
+BURST = 20
+SECONDS_PER_FAILURE = 3.0
+MAX_ADDRESSES = 10_000
+
+
+class TooManyFailuresError(JoinwatchError):
+    def __init__(self, seconds: int) -> None:
+        super().__init__(f"Too many failed sign-ins. Try again in {counted(seconds, 'second')}.")
+        self.seconds = seconds
+
+
+class Throttle:
+    def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
+        self._clock = clock
+        # When each address's failures will all have been forgiven.
+        self._clear_at: OrderedDict[str, float] = OrderedDict()
+
+    def check(self, address: str | None) -> None:
+        owed = self._clear_at.get(_source(address), 0) - self._clock()
+        wait = owed - (BURST - 1) * SECONDS_PER_FAILURE
+        if wait > 0:
+            raise TooManyFailuresError(math.ceil(wait))
+
+    def failed(self, address: str | None) -> None:
+        source = _source(address)
+        start = max(self._clear_at.pop(source, 0), self._clock())
+        self._clear_at[source] = start + SECONDS_PER_FAILURE
+        if len(self._clear_at) > MAX_ADDRESSES:
+            self._clear_at.popitem(last=False)
+
+
+def _source(address: str | None) -> str:
+    """One IPv6 host has a whole /64 to pick from."""
+    if address is None or ":" not in address:
+        return address or ""
+    host = IPv6Address(address.partition("%")[0])
+    return str(host.ipv4_mapped or ip_network((host, 64), strict=False))

@@ -1,0 +1,102 @@
+"""Recent answers of the cluster or the database, which stand in while it gives none."""
+
+import asyncio
+import time
+from collections import OrderedDict
+from collections.abc import AsyncIterator, Awaitable, Callable, Hashable
+from contextlib import asynccontextmanager
+from typing import Generic, TypeVar
+from weakref import WeakValueDictionary
+
+import structlog
+
+from joinwatch.cluster.client import ClusterError
+from joinwatch.model.errors import UnavailableError
+
+log = structlog.get_logger()
+
+STAND_IN_SECONDS = 3600.0
+RETRY_SECONDS = 5.0
+# A page waits briefly for an answer that it can do without; anything else waits longer.
+_BRIEF_SECONDS = 1.5
+_PATIENT_SECONDS = 8.0
+_MAX_ANSWERS = 2000
+
+T = TypeVar("T")
+
+
+class Upstream:
+    """Remembers a failure, so that pages do not each wait for something that is down."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+        self._failed_at = 0.0
+        self._trouble: str | None = None
+
+    def require_up(self) -> None:
+        if self._trouble and time.monotonic() - self._failed_at < RETRY_SECONDS:
+            raise UnavailableError(self._trouble)
+
+    @asynccontextmanager
+    async def asking(self, briefly: bool = False) -> AsyncIterator[None]:
+        """Strangers can read the error, so only the log has addresses and paths."""
+        try:
+            async with asyncio.timeout(_BRIEF_SECONDS if briefly else _PATIENT_SECONDS):
+                yield
+        except (TimeoutError, UnavailableError) as error:
+            if self._trouble is None:
+                log.warning("cannot check sign-ins", asked=self._name, why=str(error) or "too slow")
+            lacks_rule = isinstance(error, ClusterError) and error.status == 403
+            why = str(error) if lacks_rule else f"{self._name} cannot be used right now"
+            self._trouble = f"Sign-in cannot be checked: {why}."
+            self._failed_at = time.monotonic()
+            raise UnavailableError(self._trouble) from None
+        self._trouble = None
+
+
+class Recent(Generic[T]):
+    """None is never kept, so strangers cannot crowd out those who are signed in."""
+
+    def __init__(self, upstream: Upstream) -> None:
+        self._upstream = upstream
+        # By the wall clock, which other replicas share and a sleeping laptop keeps.
+        self._answers: OrderedDict[Hashable, tuple[T, float]] = OrderedDict()
+        self._locks: WeakValueDictionary[Hashable, asyncio.Lock] = WeakValueDictionary()
+
+    def within(self, key: Hashable, seconds: float) -> T | None:
+        answer = self._answers.get(key)
+        return answer[0] if answer and 0 <= time.time() - answer[1] < seconds else None
+
+    def last(self, key: Hashable) -> T | None:
+        return self.within(key, STAND_IN_SECONDS)
+
+    def put(self, key: Hashable, value: T | None, at: float | None = None) -> None:
+        self._answers.pop(key, None)
+        if value is not None:
+            self._answers[key] = value, min(at or time.time(), time.time())
+        if len(self._answers) > _MAX_ANSWERS:
+            self._answers.popitem(last=False)
+
+    async def get(
+        self, key: Hashable, fresh_seconds: float, fetch: Callable[[], Awaitable[T | None]]
+    ) -> T | None:
+        async with self._locks.setdefault(key, asyncio.Lock()):
+            if (fresh := self.within(key, fresh_seconds)) is not None:
+                return fresh
+            stand_in = self.last(key)
+            try:
+                self._upstream.require_up()
+                return await self.refresh(key, fetch, briefly=stand_in is not None)
+            except UnavailableError:
+                if stand_in is None:
+                    raise
+                return stand_in
+
+    async def refresh(
+        self, key: Hashable, fetch: Callable[[], Awaitable[T | None]], briefly: bool = False
+    ) -> T | None:
+        """Asks now, and takes nothing in place of an answer."""
+        async with self._upstream.asking(briefly):
+            value = await fetch()
+        self.put(key, value)
+        return value
