@@ -65,6 +65,7 @@ class Problems:
         self._feed = feed
         self._grace = grace
         self._open: dict[ProblemKey, Problem] = {}
+        self._noticed: dict[ProblemKey, datetime] = {}
         self._crashed: set[str] = set()
         self._regained_at: dict[str, datetime] = {}
         self._attentive_since = now()
@@ -148,6 +149,7 @@ class Problems:
             filed_from=self._sightings.filed_from,
             attentive_since=self._attentive_since,
             regained_at=self._regained_at,
+            noticed_before=self._noticed | {key: held.since for key, held in self._open.items()},
         )
         diagnosis = Diagnosis(scene, RULES, self._open)
         worked = await finish(diagnosis)
@@ -155,6 +157,7 @@ class Problems:
             log.error("a rule crashed", rule=name, exc_info=diagnosis.crashes[name])
         crashed, self._crashed = self._crashed, set(diagnosis.crashes)
         before, self._open, self._due = self._open, diagnosis.open, scene.due
+        self._noticed = scene.noticed
         judged, self._judged = self._judged, sources == self._view.sources
         if await self._record(before) or (crashed, judged) != (self._crashed, self._judged):
             self._feed.publish("problems", {"open": len(self._open)})

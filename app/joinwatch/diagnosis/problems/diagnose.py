@@ -86,6 +86,9 @@ def _overdue_wait(scene: Scene, node: str, kind: Kind) -> Wait | None:
     held = scene.view.certificates.get((node, kind))
     if held and held.requested_at > request.created_at:
         return None
+    # One that was first seen decided has no place within its second. Among retries, it was last.
+    if held and held.requested_at == request.created_at and not held.position and len(group) > 1:
+        return None
     since = min(
         each.created_at
         for each in group

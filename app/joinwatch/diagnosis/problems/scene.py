@@ -6,9 +6,10 @@ from functools import cached_property
 
 from joinwatch.model.audit import AuditSummary, Verdict
 from joinwatch.model.causes import Cause
+from joinwatch.model.inventory import Machine
 from joinwatch.model.names import canonical_dns, first_label, is_ip
 from joinwatch.model.problems import Problem, ProblemKey
-from joinwatch.model.requests import Kind, Request
+from joinwatch.model.requests import KIND_OF_SIGNER, Kind, Request
 from joinwatch.model.sightings import Sighting
 from joinwatch.model.value import Value
 from joinwatch.view.cluster import ClusterView
@@ -40,6 +41,7 @@ class Scene:
         filed_from: Callable[[str], str | None] = lambda _: None,
         attentive_since: datetime | None = None,
         regained_at: Mapping[str, datetime] | None = None,
+        noticed_before: Mapping[ProblemKey, datetime] | None = None,
     ) -> None:
         self.view = view
         self.at = at
@@ -51,9 +53,14 @@ class Scene:
         self.attentive_since = attentive_since
         # When each source that had been blind came back.
         self.regained_at = regained_at or {}
+        # None when this is a single look, with no earlier pass to remember.
+        self._noticed_before = noticed_before
+        self.noticed: dict[ProblemKey, datetime] = {}
+        self._attempts: dict[tuple[str, Kind], list[Request]] = {}
         # The waits that have outlasted the grace, and what the rules have found so far.
         self.waits: dict[tuple[str, Kind], Wait] = {}
         self.found: dict[ProblemKey, Problem] = {}
+        self.blamed: set[str] = set()
         self._by_node: dict[str, list[Problem]] = {}
         # The first moment at which the clock alone can change an answer.
         self.due: datetime | None = None
@@ -67,10 +74,55 @@ class Scene:
     def overdue(self, since: datetime) -> bool:
         return self.passed(since + self.grace)
 
+    def lasting(self, key: ProblemKey, graces: int = 1) -> datetime | None:
+        """For a condition with no timestamp: since when we have seen it, if for long enough."""
+        if self._noticed_before is None:
+            return self.at
+        since = self.noticed[key] = self._noticed_before.get(key, self.at)
+        return since if self.passed(since + graces * self.grace) else None
+
+    def attempts(self, node: str, kind: Kind) -> list[Request]:
+        """A node's requests since the last that was issued, oldest first."""
+        if (node, kind) not in self._attempts:
+            own = [each for each in self.view.requests.of_node(node) if each.kind is kind]
+            issued = [each.order for each in own if each.issued]
+            if held := self.view.certificates.get((node, kind)):
+                issued.append((held.requested_at, held.position))
+            last = max(issued, default=None)
+            later = [each for each in own if not each.issued and (not last or each.order >= last)]
+            self._attempts[node, kind] = sorted(later, key=lambda each: each.order)
+        return self._attempts[node, kind]
+
+    @cached_property
+    def unissued(self) -> list[tuple[str, Kind]]:
+        """Each node and kind with a request that has no certificate."""
+        pairs = {(r.node, r.signer) for r in self.view.requests if r.node and not r.issued}
+        return [(node, KIND_OF_SIGNER[by]) for node, by in pairs if by in KIND_OF_SIGNER]
+
+    @cached_property
+    def machines(self) -> list[Machine]:
+        return self.view.inventory.machines()
+
+    @cached_property
+    def unlinked(self) -> dict[str, list[Machine]]:
+        """Machines with no Node, by name, by their host's name and by provider id."""
+        index: dict[str, list[Machine]] = {}
+        for machine in self.machines:
+            if not machine.retired and not self.view.nodes.get(machine.node_name):
+                host = self.view.inventory.host_of(machine)
+                for key in {machine.name, machine.provider_id, host.name if host else ""} - {""}:
+                    index.setdefault(key, []).append(machine)
+        return index
+
+    @cached_property
+    def provider_ids(self) -> set[str]:
+        return {node.provider_id for node in self.view.nodes if node.provider_id}
+
     def add(self, problem: Problem) -> None:
         """Of two problems with one key, the earlier rule's stands."""
         if self.found.setdefault(problem.key, problem) is problem:
             self._by_node.setdefault(problem.node or "", []).append(problem)
+            self.blamed.add(problem.subject)
 
     def found_on(self, node: str | None) -> list[Problem]:
         return self._by_node.get(node or "", [])

@@ -1,0 +1,177 @@
+"""Broken links in the chain from BareMetalHost to Machine to Node."""
+
+from collections.abc import Iterable
+
+from joinwatch.diagnosis.problems import mending, subjects
+from joinwatch.diagnosis.problems.rule import WITH_MACHINES, rule
+from joinwatch.diagnosis.problems.scene import Scene, Wait
+from joinwatch.diagnosis.problems.wording import about_wait, advised, decide, listed, problem
+from joinwatch.model.audit import Verdict
+from joinwatch.model.causes import Cause
+from joinwatch.model.inventory import Host, Machine, Provider
+from joinwatch.model.nodes import Node
+from joinwatch.model.problems import Problem
+from joinwatch.model.sources import Role
+
+_CHECK_FIRST = "Check the values against your own records first: approvers will trust them."
+_INSPECT = "Have DHCP or reverse DNS supply the hostname, and inspect the host again."
+
+
+def _chain(scene: Scene, machine: Machine) -> Iterable[str]:
+    if host := scene.view.inventory.host_of(machine):
+        yield (
+            f"{host.label} has the hostname {listed(host.hostnames)} "
+            f"and the addresses {listed(host.ips)}."
+        )
+    yield (
+        f"{machine.label} has the hostname {listed(machine.hostnames)}, the addresses "
+        f"{listed(machine.ips)} and the nodeRef {machine.node_name or 'none'}."
+    )
+    if machine.provider is Provider.CLUSTER_API:
+        yield "Commands about this Machine are for the management cluster."
+
+
+def _ips_for(scene: Scene, machine: Machine, node: Node | None) -> tuple[str, ...]:
+    """What to give a Machine that has none. Its host is a better witness than the Node."""
+    host = scene.view.inventory.host_of(machine)
+    return () if machine.ips else (host.ips if host else ()) or (node.ips if node else ())
+
+
+def _lacks_hostname(machine: Machine) -> bool:
+    """Only OpenShift's approver matches on it; other Machines often have none."""
+    return machine.provider is Provider.OPENSHIFT and not machine.hostnames
+
+
+@rule(Cause.MACHINE_LINK_MISSING, subjects.serving_waits, WITH_MACHINES)
+def no_machine_links(scene: Scene, subject: tuple[Wait, Node]) -> Problem | None:
+    wait, node = subject
+    if not scene.machines or mending.linked_machine(scene, node.name):
+        return None
+    if wait.audit.verdict is Verdict.BLOCKED:
+        return None
+    likely = mending.likely_machine(scene, node.name, node.ips, node.provider_id)
+    if likely is None:
+        return about_wait(
+            Cause.MACHINE_LINK_MISSING,
+            wait,
+            f"{node.name} has no Machine, so an approver that goes by Machines never takes its "
+            "serving requests. That is normal for a static node, such as a control-plane host.",
+            decide(scene, wait, "For later renewals, list the node under hosts in the policy."),
+            "No Machine points at it, or has its name, address or provider id.",
+        )
+    machine, why = likely
+    ips, hostname = _ips_for(scene, machine, node), node.name if _lacks_hostname(machine) else None
+    lacks = ["a nodeRef to it", *["addresses"] * bool(ips), *["a hostname"] * bool(hostname)]
+    return about_wait(
+        Cause.MACHINE_LINK_MISSING,
+        wait,
+        f"No Machine is linked to {node.name}. {machine.label} is probably its Machine, "
+        f"and lacks {listed(lacks)}.",
+        (
+            f"Complete the Machine's status. {_CHECK_FIRST}",
+            mending.patch(scene, machine, hostname=hostname, ips=ips, node=node),
+        ),
+        f"{machine.label} is likely because {why}.",
+        *_chain(scene, machine),
+        subject=machine.label,
+    )
+
+
+@rule(Cause.MACHINE_HOSTNAME_MISSING, subjects.waits, WITH_MACHINES)
+def waiting_on_a_hostname(scene: Scene, wait: Wait) -> Problem | None:
+    if not scene.machines or wait.audit.verdict is Verdict.BLOCKED:
+        return None
+    node = scene.view.nodes.get(wait.node)
+    machine, why = None, "it points at the Node"
+    if wait.request.is_bootstrap and node is None:
+        address = scene.filed_from(wait.request.uid)
+        likely = mending.likely_machine(scene, wait.node, [address] if address else [])
+        machine, why = likely or (None, why)
+    elif node and wait.request.content.dns_names:
+        linked = mending.linked_machine(scene, wait.node)
+        machine = linked if linked and linked.ips and _lacks_hostname(linked) else None
+    if machine is None or machine.hostnames:
+        return None
+    if machine.provider is not Provider.OPENSHIFT and wait.audit.verdict is Verdict.VERIFIED:
+        return None
+    host = scene.view.inventory.host_of(machine)
+    origin = f", as inspection of {host.label} found none" if host and not host.hostnames else ""
+    return about_wait(
+        Cause.MACHINE_HOSTNAME_MISSING,
+        wait,
+        f"{machine.label} has no hostname{origin}, so {wait.node}'s request cannot be matched.",
+        (
+            f"Add the name to the Machine. {_CHECK_FIRST} {_INSPECT * bool(origin)}".strip(),
+            mending.patch(scene, machine, hostname=wait.node, ips=_ips_for(scene, machine, node)),
+        ),
+        f"{machine.label} is likely because {why}.",
+        *_chain(scene, machine),
+        subject=machine.label,
+    )
+
+
+def _nameless(scene: Scene) -> Iterable[Machine | Host]:
+    for machine in scene.machines:
+        if machine.phase == "Provisioned" and _lacks_hostname(machine) and not machine.node_name:
+            yield machine
+    for item in scene.view.inventory:
+        if isinstance(item, Host) and item.state == "provisioned" and not item.hostnames:
+            yield item
+
+
+@rule(Cause.MACHINE_HOSTNAME_MISSING, _nameless, (Role.MACHINES,))
+def nameless_machine(scene: Scene, item: Machine | Host) -> Problem | None:
+    inventory = scene.view.inventory
+    if item.label in scene.blamed or (isinstance(item, Machine) and item.deleting):
+        return None
+    if isinstance(item, Host):
+        # Its Machine speaks for it, and HardwareData may hold what the host itself lacks.
+        inspected = [h for ip in item.ips for h in inventory.holding(ip) if h.uid == item.uid]
+        if item.consumer_key or not inspected or inspected[0].hostnames:
+            return None
+    if any(map(scene.view.nodes.holding, item.ips)):
+        return None
+    since = (
+        item.phase_since if isinstance(item, Machine) else item.provisioned_at
+    ) or item.created_at
+    if not scene.overdue(since):
+        return None
+    return problem(
+        Cause.MACHINE_HOSTNAME_MISSING,
+        None,
+        since,
+        f"{item.label} has no hostname, so no first request can be matched to it.",
+        _chain(scene, item) if isinstance(item, Machine) else [f"It has {listed(item.ips)}."],
+        (_INSPECT, mending.describe(scene, item)),
+        subject=item.label,
+    )
+
+
+@rule(Cause.SAN_NOT_IN_INVENTORY, subjects.serving_waits, (*WITH_MACHINES, Role.EGRESS))
+def address_not_on_machine(scene: Scene, subject: tuple[Wait, Node]) -> Problem | None:
+    wait, node = subject
+    machine = mending.linked_machine(scene, node.name) if scene.machines else None
+    if machine is None or wait.audit.verdict is Verdict.BLOCKED:
+        return None
+    strict = machine.provider is Provider.OPENSHIFT
+    if not strict and (not machine.ips or wait.looks_honest):
+        return None
+    egress = {ip for item in scene.view.inventory.egress_of(node.name) for ip in item.ips}
+    content = wait.request.content
+    wanted = content.names if machine.hostnames else content.ips
+    missing = [name for name in wanted if name not in machine.addresses and name not in egress]
+    if not missing:
+        return None
+    step = advised(scene, Cause.SAN_NOT_IN_INVENTORY)[0], mending.describe(scene, machine)
+    if ips := _ips_for(scene, machine, node):
+        hostname = node.name if _lacks_hostname(machine) else None
+        patch = mending.patch(scene, machine, hostname=hostname, ips=ips)
+        step = f"Give the Machine its addresses. {_CHECK_FIRST}", patch
+    return about_wait(
+        Cause.SAN_NOT_IN_INVENTORY,
+        wait,
+        f"{node.name} asks for {listed(missing)}, which {machine.label} lacks"
+        f"{'' if machine.ips else ': it has no IP address at all'}.",
+        step,
+        *_chain(scene, machine),
+    )

@@ -1,0 +1,111 @@
+"""Sentences and commands that several rules share. Cluster text stays text in both."""
+
+import shlex
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+
+from joinwatch.diagnosis.logs.advice import ADVICE
+from joinwatch.diagnosis.problems.scene import Scene, Wait
+from joinwatch.model.audit import Verdict
+from joinwatch.model.causes import Cause
+from joinwatch.model.problems import Problem
+from joinwatch.model.requests import Kind, Request
+from joinwatch.model.text import printable
+from joinwatch.model.value import rfc3339
+
+_NAMED = 5
+
+Step = tuple[str, str]
+
+
+def problem(
+    cause: Cause,
+    node: str | None,
+    since: datetime,
+    summary: str,
+    evidence: Iterable[str],
+    step: Step,
+    *,
+    request: Request | None = None,
+    kind: Kind | None = None,
+    subject: str = "",
+    claimed: bool = False,
+) -> Problem:
+    return Problem(
+        cause=cause,
+        node=node and printable(node, 253),
+        since=since,
+        summary=printable(summary),
+        evidence=tuple(printable(line) for line in evidence if line),
+        next_step=printable(step[0]),
+        command=step[1],
+        request_uid=request.uid if request and request.waiting else None,
+        kind=kind or (request.kind if request else None),
+        subject=printable(subject, 400),
+        claimed=claimed,
+    )
+
+
+def about_wait(
+    cause: Cause, wait: Wait, summary: str, step: Step, *evidence: str, subject: str = ""
+) -> Problem:
+    lines = (*evidence, *waiting(wait))
+    return problem(
+        cause, wait.node, wait.since, summary, lines, step, request=wait.request, subject=subject
+    )
+
+
+def waiting(wait: Wait) -> tuple[str, str]:
+    request = wait.request
+    return (
+        f"{request.requestor} filed {request.name} at {rfc3339(request.created_at)}; it waits.",
+        f"Its audit says {wait.audit.verdict}: {wait.audit.headline}",
+    )
+
+
+def listed(names: Sequence[str]) -> str:
+    rest = f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else ""
+    return ", ".join(names[:_NAMED]) + rest if names else "none"
+
+
+def command(words: Sequence[str], name: str | None = None, flags: Sequence[str] = ()) -> str:
+    """A name that starts with a dash goes last, after `--`, where it cannot be a flag."""
+    if name is None:
+        parts = [*words, *flags]
+    elif name.startswith("-"):
+        parts = [*words, *flags, "--", name]
+    else:
+        parts = [*words, name, *flags]
+    return shlex.join(printable(part, 20_000) for part in parts)
+
+
+def program(scene: Scene) -> str:
+    return "oc" if scene.view.is_openshift else "kubectl"
+
+
+def kubectl(scene: Scene, words: str, name: str | None = None, *flags: str) -> str:
+    return command([program(scene), *words.split()], name, flags)
+
+
+def joinwatch(scene: Scene, verb: str, request: Request | None = None) -> str:
+    if request and not request.name.isprintable():
+        verb, request = "backlog", None
+    return command(["joinwatch", verb], request and request.name, ["--cluster", scene.view.name])
+
+
+def advised(scene: Scene, cause: Cause) -> Step:
+    """The advice that a log with this cause gets."""
+    advice = ADVICE[cause]
+    return advice.next_step, advice.commands[-1].replace("{kubectl}", program(scene))
+
+
+def decide(scene: Scene, wait: Wait, first: str = "") -> Step:
+    """Always through joinwatch, which audits again as it approves."""
+    if wait.looks_honest:
+        text = "Approve its newest request; joinwatch audits it again first."
+    elif wait.audit.verdict is Verdict.BLOCKED:
+        text = "Do not approve its request: the audit blocks it. Find out what filed it."
+    else:
+        text = "Read the audit of its request. Approving it needs a written reason."
+    verb = "approve" if wait.looks_honest else "show"
+    return f"{first} {text}".strip(), joinwatch(scene, verb, wait.request)
