@@ -121,7 +121,7 @@ class AuditHistory:
                 if entry.seq == self._known.seq and entry.hash != self._known.hash:
                     raise BrokenChainError(1, f"the chain up to entry {entry.seq} was rewritten")
                 verifier.add(entry)
-            if not batch and (last := await self._ledger.last_seq()) < self._known.seq:
+            if not more and (last := await self._ledger.last_seq()) < self._known.seq:
                 raise BrokenChainError(last + 1, f"the entries from {last + 1} on were removed")
         except BrokenChainError as error:
             self._broken(error.seq or 1, str(error))

@@ -1,7 +1,9 @@
 """A certificate signing request as the API shows it."""
 
 from datetime import datetime
-from typing import Any
+from typing import Annotated, Any
+
+from msgspec import Meta
 
 from joinwatch.model.audit import Check, NameFinding, Purpose, Verdict
 from joinwatch.model.requests import Kind, State
@@ -9,6 +11,8 @@ from joinwatch.web.api.routing import Schema, copied
 from joinwatch.workflows.automation import Plan
 from joinwatch.workflows.browse import Audited
 from joinwatch.workflows.cluster import Cluster
+
+_FROM_AUDIT_EVENTS = Meta(description="Null unless the API server's audit webhook told of it.")
 
 
 class CsrDecision(Schema, frozen=True):
@@ -49,11 +53,13 @@ class Csr(Schema, frozen=True):
     audit_digest: str
     signer: str
     requestor: str
+    filed_from: Annotated[str | None, _FROM_AUDIT_EVENTS]
     groups: tuple[str, ...]
     usages: tuple[str, ...]
     expiration_seconds: int | None
     automation: Plan | None
     decision: CsrDecision | None
+    decided_by: Annotated[str | None, _FROM_AUDIT_EVENTS]
     failure: str | None
     certificate: CsrCertificate | None
 
@@ -83,11 +89,13 @@ def csr_fields(cluster: Cluster, audited: Audited) -> dict[str, Any]:
         "audit_digest": audit.digest,
         "signer": request.signer,
         "requestor": request.requestor,
+        "filed_from": cluster.sightings.filed_from(request.uid),
         "groups": request.groups,
         "usages": request.usages,
         "expiration_seconds": request.expiration_seconds,
         "automation": cluster.automation.plan_for(request.uid),
         "decision": decision and copied(CsrDecision, decision),
+        "decided_by": cluster.sightings.decided_by(request.uid),
         "failure": request.failure,
         "certificate": certificate and copied(CsrCertificate, certificate),
     }

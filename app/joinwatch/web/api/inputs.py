@@ -4,12 +4,13 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import datetime
+from functools import cache
 from typing import Annotated, TypeVar
 
 import msgspec
 from aiohttp.http import HttpProcessingError
 from aiohttp.web import RequestPayloadError
-from msgspec import Meta
+from msgspec import Meta, inspect
 
 from joinwatch.model.errors import InvalidInputError
 from joinwatch.model.text import printable
@@ -39,7 +40,7 @@ def parse_path(match: Mapping[str, str], shape: type[P]) -> P:
 
 def parse_query(pairs: Iterable[tuple[str, str]], shape: type[P]) -> P:
     """An empty value counts as none, which is how a form sends a blank field."""
-    given: dict[str, str] = {}
+    given: dict[str, object] = {}
     for name, value in pairs:
         if name not in shape.__struct_encode_fields__:
             known = ", ".join(shape.__struct_encode_fields__)
@@ -48,11 +49,33 @@ def parse_query(pairs: Iterable[tuple[str, str]], shape: type[P]) -> P:
             raise InvalidInputError(f"{name}: given twice")
         _check(name, value)
         if value:
-            given[name] = value
+            given[name] = _scalar(value) if name in _not_text(shape) else value
     try:
-        return _checked(msgspec.convert(given, shape, strict=False))
+        return _checked(msgspec.convert(given, shape))
     except msgspec.ValidationError as error:
         raise _naming_the_field(error, "query") from None
+
+
+@cache
+def _not_text(shape: type[Parameters]) -> set[str]:
+    """msgspec's lax mode would also read `since=2026` as seconds, and `state=null` as no filter."""
+
+    def is_scalar(info: inspect.Type) -> bool:
+        if isinstance(info, inspect.Metadata):
+            return is_scalar(info.type)
+        if isinstance(info, inspect.UnionType):
+            return any(map(is_scalar, info.types))
+        return isinstance(info, inspect.IntType | inspect.FloatType | inspect.BoolType)
+
+    fields = msgspec.structs.fields(shape)
+    return {field.encode_name for field in fields if is_scalar(inspect.type_info(field.type))}
+
+
+def _scalar(text: str) -> object:
+    try:
+        return msgspec.json.decode(text, type=int | float | bool)
+    except msgspec.DecodeError:
+        return text
 
 
 @contextmanager

@@ -2,10 +2,10 @@
 
 from aiohttp import web
 
-from joinwatch.web.api import audit, clusters, csrs, decisions, events, explain
+from joinwatch.web.api import audit, clusters, csrs, decisions, events, explain, reference
 
 
 def install_api(app: web.Application) -> None:
     app[events.OPEN_STREAMS] = set()
-    for module in (clusters, csrs, decisions, audit, explain, events):
+    for module in (clusters, csrs, decisions, audit, explain, events, reference):
         app.add_routes(module.routes)

@@ -21,7 +21,7 @@ DEFAULT_LIMIT = 100
 _TURN_SECONDS = 0.005
 
 Limit = Annotated[int, Meta(ge=1, le=MAX_LIMIT, description="Items on a page.")]
-Cursor = Annotated[str, Meta(max_length=8000, description="The last page's `next`.")]
+Cursor = Annotated[str, Meta(max_length=4000, description="The last page's `next`.")]
 
 
 class Paging(Parameters, frozen=True, kw_only=True):

@@ -1,0 +1,91 @@
+import asyncio
+import json
+import sys
+from pathlib import Path
+
+import schemathesis
+
+from joinwatch.web.api.routing import CLUSTER
+from tests.fixtures.service import TOKEN
+from tests.fixtures.waiting import eventually
+from tests.web.api.calls import get
+
+INGEST_TOKEN = "ingest-token-0123456789abcdef"
+MALFORMED = (
+    Path(__file__).parents[2] / "samples/requests/client-two-common-names.csr"
+).read_bytes()
+CHECKS = (
+    "not_a_server_error",
+    "status_code_conformance",
+    "content_type_conformance",
+    "response_schema_conformance",
+)
+
+
+async def test_the_document_is_valid_and_has_every_api_route(joinwatch):
+    document = await get(joinwatch, "/api/v1/openapi.json")
+
+    schemathesis.openapi.from_dict(document).validate()
+    served = {
+        (route.resource.canonical, route.method.lower())
+        for route in joinwatch.service.app.router.routes()
+        if route.resource.canonical.startswith("/api/")
+    }
+    assert served == {(path, m) for path, methods in document["paths"].items() for m in methods}
+    csr = document["components"]["schemas"]["Csr"]
+    assert csr["required"] == list(csr["properties"])
+
+
+async def test_the_reference_page_shows_every_route_and_type(joinwatch):
+    document = await get(joinwatch, "/api/v1/openapi.json")
+
+    async with joinwatch.http.get("/api/v1/docs") as response:
+        page = await response.text()
+
+    assert [path for path in document["paths"] if f" {path}</code>" not in page] == []
+    assert [n for n in document["components"]["schemas"] if f'id="schema-{n}"' not in page] == []
+
+
+async def test_generated_calls_get_no_5xx_and_no_mismatch(admin, start_joinwatch, tmp_path):
+    joinwatch = await start_joinwatch(web={"ingest_token": INGEST_TOKEN}, grace_seconds=0)
+    await admin.create_node("worker-1", ["192.0.2.1"])
+    await joinwatch.decide(await admin.file_serving("worker-1", ["192.0.2.1"]))
+    await eventually(lambda: joinwatch.view.certificates)
+    await admin.file_pem(MALFORMED)
+    for _ in range(2):
+        await admin.file_serving("worker-2", ["192.0.2.2"])
+    waiting = await joinwatch.seen(await admin.file_client("worker-3"))
+    document = await get(joinwatch, "/api/v1/openapi.json")
+    # Values that exist, so that some calls get past the 404.
+    examples = {"uid": waiting.uid, "name": "worker-1", "seq": 1}
+    for methods in document["paths"].values():
+        for parameter in (p for operation in methods.values() for p in operation["parameters"]):
+            if parameter["in"] == "path" and parameter["name"] in examples:
+                parameter["example"] = examples[parameter["name"]]
+    (tmp_path / "openapi.json").write_text(json.dumps(document))
+    (tmp_path / "schemathesis.toml").write_text(f"""
+        headers = {{ Authorization = "Bearer {TOKEN}" }}
+        parameters = {{ cluster = "{joinwatch.cluster.name}" }}
+        [[operations]]
+        include-path = "{CLUSTER}/apiserver-audit"
+        headers = {{ Authorization = "Bearer {INGEST_TOKEN}" }}
+        [phases.coverage]
+        unexpected-methods = []
+    """)
+
+    run = await asyncio.create_subprocess_exec(
+        *(sys.executable, "-m", "schemathesis.cli", "run", "openapi.json", "--url", joinwatch.url),
+        *("--seed=1", "--max-examples=10", "--phases=examples,coverage,fuzzing", "--no-color"),
+        f"--checks={','.join(CHECKS)}",
+        "--suppress-health-check=all",
+        # It never ends; test_events.py covers it.
+        f"--exclude-path={CLUSTER}/events",
+        cwd=tmp_path,
+        stdout=asyncio.subprocess.PIPE,
+        stderr=asyncio.subprocess.STDOUT,
+    )
+    output = (await run.communicate())[0].decode()
+
+    print(output)
+    assert run.returncode == 0, output
+    assert "approved" in await joinwatch.outcomes(waiting.uid)
