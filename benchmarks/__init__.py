@@ -1,0 +1,1 @@
+"""Benchmarks on the sandbox, each beside its baseline. Run them with `make bench`."""

@@ -1,0 +1,48 @@
+"""`python -m benchmarks [NAME ...]` prints a Markdown table, and exits 1 if a target is missed."""
+
+import argparse
+import asyncio
+import os
+import platform
+import sys
+
+from benchmarks.approvals import bulk, by_rule
+from benchmarks.flood import flood
+from benchmarks.history import postgres_history, sqlite_history
+from benchmarks.large_cluster import large_cluster
+from benchmarks.live_updates import live_updates
+from joinwatch.sandbox.control_plane import ControlPlane
+
+BENCHMARKS = {
+    "bulk": bulk,
+    "rule": by_rule,
+    "large": large_cluster,
+    "live": live_updates,
+    "flood": flood,
+    "sqlite": sqlite_history,
+    "postgres": postgres_history,
+}
+
+
+async def run(names: list[str]) -> bool:
+    print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}\n")
+    print("| Work | joinwatch | Baseline | Ratio | Target | |\n|---|---|---|---|---|---|")
+    all_met = True
+    for name in names:
+        with ControlPlane() as plane:
+            async for figure in BENCHMARKS[name](plane):
+                print(f"| {' | '.join(figure.cells)} |", flush=True)
+                all_met = all_met and figure.met is not False
+    return all_met
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="make bench")
+    parser.add_argument("names", nargs="*", help=f"any of {', '.join(BENCHMARKS)}; default: all")
+    names = parser.parse_args().names or list(BENCHMARKS)
+    if unknown := set(names) - set(BENCHMARKS):
+        parser.error(f"no benchmark is called {', '.join(sorted(unknown))}")
+    sys.exit(0 if asyncio.run(run(names)) else 1)
+
+
+main()
