@@ -20,7 +20,7 @@ from joinwatch.model.sources import ClusterIdentity, ControllerLease, Controller
 from joinwatch.model.value import Value, now
 from joinwatch.view.cluster import ClusterView
 from joinwatch.workflows.health import Loop
-from joinwatch.workflows.recorder import Recorder
+from joinwatch.workflows.recorder import Keeper
 from joinwatch.workflows.request_sink import RequestSink
 from joinwatch.workflows.sinks import ViewSink
 
@@ -38,7 +38,7 @@ class Ingest:
         self,
         view: ClusterView,
         client: Client,
-        recorder: Recorder,
+        recorder: Keeper,
         confirm: Callable[[Request], None],
         management: Management | None,
         timing: Timing,
@@ -95,7 +95,7 @@ class Ingest:
 
 
 def _built_in_sinks(
-    view: ClusterView, recorder: Recorder, confirm: Callable[[Request], None]
+    view: ClusterView, recorder: Keeper, confirm: Callable[[Request], None]
 ) -> dict[Resource, Sink]:
     def put_lease(lease: ControllerLease | None) -> None:
         view.controller_lease = lease

@@ -8,6 +8,7 @@ import asyncio
 import time
 from datetime import datetime, timedelta
 from itertools import islice, takewhile
+from typing import Protocol
 
 import structlog
 
@@ -32,6 +33,13 @@ _CROWDED = 2000
 _MAX_BUFFERED = 40_000
 # The leader may have been on a half-open socket for this long without knowing.
 _FOLLOWER_MARGIN = timedelta(seconds=45)
+
+
+class Keeper(Protocol):
+    """All that watching needs of a recorder."""
+
+    def put(self, record: Record | Draft) -> None: ...
+    async def room(self) -> None: ...
 
 
 class Recorder:

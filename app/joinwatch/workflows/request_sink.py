@@ -18,7 +18,7 @@ from joinwatch.view.cluster import ClusterView
 from joinwatch.view.evidence import gather
 from joinwatch.workflows import entries
 from joinwatch.workflows.health import until
-from joinwatch.workflows.recorder import Recorder
+from joinwatch.workflows.recorder import Keeper
 from joinwatch.workflows.sinks import ViewSink
 
 _EVIDENCE_WAIT_SECONDS = 10.0
@@ -26,7 +26,7 @@ _EVIDENCE_WAIT_SECONDS = 10.0
 
 class RequestSink(ViewSink[Request]):
     def __init__(
-        self, view: ClusterView, recorder: Recorder, confirm: Callable[[Request], None]
+        self, view: ClusterView, recorder: Keeper, confirm: Callable[[Request], None]
     ) -> None:
         """`confirm` gets each request whose decision claims to be ours."""
         super().__init__(view, recorder, self._read, self._keep, self._gone, lambda: view.requests)

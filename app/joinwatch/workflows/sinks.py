@@ -9,7 +9,7 @@ from msgspec import Raw
 from joinwatch.cluster.decode.common import uid_of
 from joinwatch.model.sources import Source
 from joinwatch.view.cluster import ClusterView
-from joinwatch.workflows.recorder import Recorder
+from joinwatch.workflows.recorder import Keeper
 
 log = structlog.get_logger()
 
@@ -26,7 +26,7 @@ class ViewSink(Generic[T]):
     def __init__(
         self,
         view: ClusterView,
-        recorder: Recorder,
+        recorder: Keeper,
         decode: Callable[[Raw], T],
         put: Callable[[T], None],
         remove: Callable[[T], None] = lambda _: None,
