@@ -67,7 +67,7 @@ class BacklogSampler:
         found = {sample for bucket in buckets for sample in (bucket.peak, bucket.last)}
         before = await self._queries.fact_before(kind, Bucket, start)
         # Retention removes even the last sample of a backlog that never changes.
-        found.update(filter(None, (before and before.last, self._last, self._present(at))))
+        found.update(filter(None, (before.last if before else None, self._last, self._present(at))))
         ordered = sorted(found, key=lambda sample: sample.at)
         return tuple(ordered[max(0, sum(sample.at <= since for sample in ordered) - 1) :])
 

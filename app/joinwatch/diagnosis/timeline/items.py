@@ -72,7 +72,7 @@ def request_items(
     for request in sorted(requests, key=lambda request: request.order):
         before = previous.get((request.kind, request.requestor))
         previous[request.kind, request.requestor] = request
-        answered_at = before and issue_time(before)
+        answered_at = issue_time(before) if before else None
         retry = before is not None and (answered_at is None or answered_at > request.created_at)
         first = any(
             asked and asked.first_at <= request.created_at <= asked.last_at

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from joinwatch.model.inventory import Host, Machine
 from joinwatch.model.names import NODE_USER_PREFIX
 from joinwatch.model.nodes import Node
-from joinwatch.model.requests import Kind, Request, State
+from joinwatch.model.requests import Kind, Request
 from joinwatch.model.timeline import Exchange, Join, Purpose
 
 # A Ready transition this near to registration, or to our seeing it, is taken as the first.

@@ -94,8 +94,9 @@ def expected(view: ClusterView, present: Container[str]) -> Iterator[NodeSummary
 
 
 def _expected(name: str, by: str, host: Host | None, machine: Machine | None) -> NodeSummary:
-    host_at, machine_at = host and host.provisioned_at, machine and machine.created_at
+    host_at = host.provisioned_at if host else None
+    machine_at = machine.created_at if machine else None
     if host_at is None and machine_at is None:
-        return NodeSummary(name, Stage.EXPECTED, host and host.created_at, expected_by=by)
+        return NodeSummary(name, Stage.EXPECTED, host.created_at if host else None, expected_by=by)
     join = Join(name, by, host_at=host_at, machine_at=machine_at)
     return NodeSummary(name, Stage.EXPECTED, join.started_at, None, join, spans_of(join), by)

@@ -2,10 +2,32 @@
 
 from aiohttp import web
 
-from joinwatch.web.api import audit, clusters, csrs, decisions, events, explain, reference
+from joinwatch.web.api import (
+    audit,
+    clusters,
+    csrs,
+    decisions,
+    events,
+    explain,
+    nodes,
+    problems,
+    reference,
+    webhook,
+)
 
 
 def install_api(app: web.Application) -> None:
     app[events.OPEN_STREAMS] = set()
-    for module in (clusters, csrs, decisions, audit, explain, events, reference):
+    for module in (
+        clusters,
+        csrs,
+        decisions,
+        nodes,
+        problems,
+        webhook,
+        audit,
+        explain,
+        events,
+        reference,
+    ):
         app.add_routes(module.routes)

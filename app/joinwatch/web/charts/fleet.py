@@ -1,0 +1,79 @@
+"""Many nodes' joins on one axis: the clock, or the time since each began."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from joinwatch.model.history import BlindSpell
+from joinwatch.model.timeline import NodeSummary, Stage
+from joinwatch.model.value import Value
+from joinwatch.web.charts.axis import RANGES, Axis, Band, clock_axis, elapsed_axis, taken
+from joinwatch.web.charts.waterfall import Bar, bar, milestones
+
+ALIGNED = "aligned"
+
+
+class Lane(Value, frozen=True):
+    node: NodeSummary
+    bars: tuple[Bar, ...]
+    # From its first milestone to Ready.
+    took: str | None
+    present: Band | None = None
+    down: Band | None = None
+
+
+class FleetChart(Value, frozen=True):
+    axis: Axis
+    blind: tuple[Band, ...]
+    lanes: tuple[Lane, ...]
+
+
+def join_seconds(node: NodeSummary) -> float | None:
+    join = node.join
+    if join is None or join.ready_at is None or join.ready_inferred:
+        return None
+    return (join.ready_at - join.started_at).total_seconds()
+
+
+def fitting_range(nodes: Sequence[NodeSummary], at: datetime) -> str:
+    """The shortest that holds the last day's joins. Old joins only compare side by side."""
+    starts = (span.start for node in nodes for span in node.spans if not span.inferred)
+    ages = [at - start for start in starts if at - start < RANGES["24h"]]
+    return next(name for name, size in RANGES.items() if size > max(ages)) if ages else ALIGNED
+
+
+def fleet_chart(
+    nodes: Sequence[NodeSummary], span: str, spells: Sequence[BlindSpell], at: datetime
+) -> FleetChart:
+    if span == ALIGNED:
+        return _aligned(nodes, at)
+    axis = clock_axis(at - RANGES[span], at)
+    lanes = []
+    for node in nodes:
+        join = node.join
+        present = down = None
+        if join and (node.node_uid or join.registered_at):
+            start = join.registered_at or at - RANGES[span]
+            present = axis.band(start, at if node.node_uid else join.ended_at or at)
+        if node.stage is Stage.NOT_READY and node.since:
+            down = axis.band(node.since, at)
+        lanes.append(Lane(node, _bars(node, axis, at), _took(node), present, down))
+    return FleetChart(axis, axis.blind(spells, at), tuple(lanes))
+
+
+def _aligned(nodes: Sequence[NodeSummary], at: datetime) -> FleetChart:
+    extents = [milestones([s for s in node.spans if not s.inferred], at) or [at] for node in nodes]
+    seconds = max(((extent[-1] - extent[0]).total_seconds() for extent in extents), default=0)
+    lanes = (
+        Lane(node, _bars(node, elapsed_axis(extent[0], seconds), at), _took(node))
+        for node, extent in zip(nodes, extents, strict=True)
+    )
+    return FleetChart(elapsed_axis(at, seconds), (), tuple(lanes))
+
+
+def _bars(node: NodeSummary, axis: Axis, at: datetime) -> tuple[Bar, ...]:
+    return tuple(filter(None, (bar(span, axis, at) for span in node.spans if not span.inferred)))
+
+
+def _took(node: NodeSummary) -> str | None:
+    seconds = join_seconds(node)
+    return None if seconds is None else taken(seconds)

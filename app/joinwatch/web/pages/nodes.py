@@ -1,0 +1,98 @@
+"""The nodes page, and one node's page."""
+
+from collections.abc import Callable
+from typing import Any
+
+from aiohttp import web
+
+from joinwatch.model.timeline import NodeSummary, Stage
+from joinwatch.model.value import now
+from joinwatch.web.charts.axis import RANGE_CHOICES, RANGES, taken
+from joinwatch.web.charts.fleet import ALIGNED, fitting_range, fleet_chart, join_seconds
+from joinwatch.web.charts.life import life
+from joinwatch.web.charts.waterfall import waterfall
+from joinwatch.web.context import cluster_of
+from joinwatch.web.pages.query import choice, paged, text
+from joinwatch.web.rendering import render
+
+routes = web.RouteTableDef()
+
+_ATTEMPTS_DRAWN = 10
+_SETTLED = {
+    Stage.NOT_READY: 1,
+    Stage.EXPECTED: 2,
+    Stage.ABANDONED: 3,
+    Stage.READY: 4,
+    Stage.DELETED: 5,
+}
+
+
+def _by_attention(node: NodeSummary) -> tuple[int, float]:
+    """The longest wait first; among those that wait for nothing, the latest change."""
+    rank, since = _SETTLED.get(node.stage, 0), node.since.timestamp() if node.since else 0
+    return rank, since if rank < _SETTLED[Stage.ABANDONED] else -since
+
+
+_SORTS: dict[str, Callable[[NodeSummary], Any]] = {
+    "attention": _by_attention,
+    "name": lambda node: node.name,
+    "newest": lambda node: -node.join.started_at.timestamp() if node.join else 0,
+    "slowest": lambda node: -(join_seconds(node) or -1),
+}
+
+
+@routes.get("/clusters/{cluster}/nodes")
+async def nodes_page(request: web.Request) -> web.Response:
+    timelines, at = cluster_of(request).timelines, now()
+    stage, part = choice(request, "stage", list(Stage)), text(request, "q").lower()
+    sort = choice(request, "sort", _SORTS, "attention")
+    nodes = [n for n in timelines.nodes() if stage in ("", n.stage) and part in n.name.lower()]
+    nodes.sort(key=_SORTS["name"])
+    nodes.sort(key=_SORTS[sort])
+    page = paged(request, nodes)
+    span = choice(request, "range", [*RANGES, ALIGNED], fitting_range(page.items, at))
+    spells = await timelines.blind_spells(at - RANGES[span]) if span in RANGES else ()
+    context = {
+        "page": page,
+        "chart": fleet_chart(page.items, span, spells, at),
+        "counts": timelines.stage_counts(),
+        "statistics": timelines.stage_statistics(),
+        "stage": stage,
+        "sort": sort,
+        "span": span,
+        "ranges": [*RANGE_CHOICES, (ALIGNED, "Side by side")],
+        "taken": taken,
+    }
+    return render(request, "nodes/list.html", context)
+
+
+@routes.get("/clusters/{cluster}/nodes/{name}")
+async def node_page(request: web.Request) -> web.Response:
+    cluster, name = cluster_of(request), request.match_info["name"]
+    span = choice(request, "range", [*RANGES, "all"], "all")
+    scale = choice(request, "scale", ("true", "compressed"), "true")
+    timeline, at = await cluster.timelines.timeline(name), now()
+    first = timeline.items[0].at if timeline.items else at
+    since = at - RANGES[span] if span in RANGES else first - (at - first) / 50
+    usual = cluster.timelines.stage_statistics()
+    context = {
+        "timeline": timeline,
+        "node": cluster.view.nodes.get(name),
+        "problems": cluster.problems.open(name),
+        "waiting": [
+            (group, group.newest, cluster.browser.summary(group.newest))
+            for (node, _), group in cluster.view.requests.backlog.items()
+            if node == name and group.current
+        ],
+        "waterfalls": [
+            waterfall(attempt, timeline.blind_spells, usual, at, scale == "compressed")
+            for attempt in reversed(timeline.attempts[-_ATTEMPTS_DRAWN:])
+        ],
+        "life": life(timeline, since, at),
+        "page": paged(request, [item for item in reversed(timeline.items) if item.at >= since]),
+        "span": span,
+        "scale": scale,
+        "ranges": [*RANGE_CHOICES, ("all", "All")],
+        "taken": taken,
+    }
+    return render(request, "nodes/node.html", context)
