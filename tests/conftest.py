@@ -4,11 +4,14 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 pytest_plugins = [
+    "tests.fixtures.browser",
     "tests.fixtures.cluster",
     "tests.fixtures.databases",
     "tests.fixtures.fault_proxy",
     "tests.fixtures.own_network",
     "tests.fixtures.service",
+    "tests.fixtures.process",
+    "tests.faults.soak_options",
 ]
 
 settings.register_profile(
