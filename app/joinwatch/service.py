@@ -79,7 +79,7 @@ async def running(settings: Settings, timing: Timing = _DEFAULT_TIMING) -> Async
             clusters.append(await Cluster.open(target, store, settings, timing))
             stack.push_async_callback(clusters[-1].close)
         fleet = Fleet(clusters, Health(), settings, load_or_create(settings.signing_key))
-        stack.push_async_callback(_stop_loops, fleet.health)
+        stack.push_async_callback(fleet.health.stop)
         _start_loops(fleet, notices if database.is_postgres else None)
         app = build_app(fleet)
         # No access log: a sign-in link carries the token in its query.
@@ -112,14 +112,6 @@ async def _finish_decisions(fleet: Fleet) -> None:
     for cluster in clusters:
         cluster.feed.wake()
     await asyncio.gather(*(c.decider.close(_DECISIONS_FINISH_SECONDS) for c in clusters))
-
-
-async def _stop_loops(health: Health) -> None:
-    # More than once: a library can swallow a cancellation that meets its own timeout.
-    while alive := [task for task in health.tasks if not task.done()]:
-        for task in alive:
-            task.cancel()
-        await asyncio.wait(alive, timeout=2)
 
 
 def _listen(settings: WebSettings) -> socket.socket:

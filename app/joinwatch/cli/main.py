@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from joinwatch.cli import database, explain, export, policy, serve, verify
+from joinwatch.cli import client, database, explain, export, policy, serve, status, verify
 from joinwatch.model.errors import JoinwatchError
 from joinwatch.model.text import printable
 
@@ -16,7 +16,12 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command()(serve.serve)
+app.command()(status.status)
 app.add_typer(policy.app, name="policy")
+app.command()(client.backlog)
+app.command()(client.show)
+app.command()(client.approve)
+app.command()(client.deny)
 app.command()(export.export)
 app.command()(verify.verify)
 app.command()(export.public_key)

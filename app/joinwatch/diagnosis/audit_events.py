@@ -68,7 +68,7 @@ _decode_batch = msgspec.json.Decoder(_Batch).decode
 _decode_event = msgspec.json.Decoder(Event).decode
 
 
-def split_batch(body: bytes) -> list[Raw]:
+def split_batch(body: bytes | bytearray) -> list[Raw]:
     try:
         return _decode_batch(body).items or []
     except (ValueError, RecursionError, msgspec.DecodeError) as error:

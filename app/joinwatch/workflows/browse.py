@@ -45,9 +45,7 @@ class Browser:
         self._recorder = recorder
 
     def backlog(self) -> list[BacklogRow]:
-        """Longest wait first."""
-        rows = [_row(group) for group in self._view.requests.backlog.values()]
-        return sorted(rows, key=lambda row: (row.since, row.key))
+        return backlog_of(self._view)
 
     def summary(self, waiting: Request) -> AuditSummary:
         """Cheap enough for every row of the backlog."""
@@ -90,6 +88,12 @@ class Browser:
         ended = [request.uid for request in requests if not request.waiting]
         final = await self._history.final_audits(ended) if ended else {}
         return [Audited(r, final.get(r.uid) or self._auditor.audit(r)) for r in requests]
+
+
+def backlog_of(view: ClusterView) -> list[BacklogRow]:
+    """Longest wait first."""
+    rows = [_row(group) for group in view.requests.backlog.values()]
+    return sorted(rows, key=lambda row: (row.since, row.key))
 
 
 def _row(group: Group) -> BacklogRow:

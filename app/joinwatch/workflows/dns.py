@@ -41,22 +41,22 @@ class Resolver:
         view.listen(self._on_change)
 
     def _on_change(self, _: Value | None, new: Value) -> None:
-        if isinstance(new, Request) and self._name_for(new):
+        if isinstance(new, Request) and self.name_for(new):
             self._wakeup.set()
 
-    def _name_for(self, request: Request) -> str | None:
+    def name_for(self, request: Request) -> str | None:
         wanted = self._view.policy.forward_dns and request.kind is Kind.SERVING and request.waiting
         return request.node if wanted and not request.content.defect else None
 
     async def refresh_for(self, request: Request) -> None:
-        if name := self._name_for(request):
+        if name := self.name_for(request):
             await self._refresh(name)
 
     async def run(self, pulse: Pulse) -> None:
         while True:
             await self._wakeup.wait(pulse, 2)
             waiting = self._view.requests.current() if self._view.policy.forward_dns else ()
-            wanted = {name for request in waiting if (name := self._name_for(request))}
+            wanted = {name for request in waiting if (name := self.name_for(request))}
             for name in self._asked_at.keys() - wanted:
                 del self._asked_at[name]
                 self._view.dns.pop(name, None)

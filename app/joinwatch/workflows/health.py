@@ -24,6 +24,13 @@ class Health:
     def tasks(self) -> list[asyncio.Task[None]]:
         return [task for task, _ in self._loops.values()]
 
+    async def stop(self) -> None:
+        # More than once: a library can swallow a cancellation that meets its own timeout.
+        while alive := [task for task in self.tasks if not task.done()]:
+            for task in alive:
+                task.cancel()
+            await asyncio.wait(alive, timeout=2)
+
     def failing(self) -> list[str]:
         """The names of loops that are dead or stuck."""
         return [name for name, (task, pulse) in self._loops.items() if task.done() or pulse.overdue]

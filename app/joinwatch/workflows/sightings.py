@@ -82,7 +82,7 @@ class Sightings:
                 self._written[stored.key] = stored.last_at
         await self._provenance.load()
 
-    async def take(self, body: bytes) -> Receipt:
+    async def take(self, body: bytes | bytearray) -> Receipt:
         """One batch from the webhook. The store is written afterwards, so the answer is quick."""
         batch, at, unreadable, started = split_batch(body), now(), 0, time.monotonic()
         self._heard = True

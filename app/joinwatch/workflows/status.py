@@ -1,0 +1,110 @@
+"""One look at each cluster, with no server and no store."""
+
+import asyncio
+from contextlib import AsyncExitStack
+from datetime import timedelta
+
+import structlog
+
+from joinwatch.cluster.watch import Timing
+from joinwatch.diagnosis.problems import coverage
+from joinwatch.diagnosis.problems.diagnose import Diagnosis
+from joinwatch.diagnosis.problems.rules import RULES
+from joinwatch.diagnosis.problems.scene import Scene
+from joinwatch.model.audit import AuditSummary
+from joinwatch.model.ledger import Draft
+from joinwatch.model.problems import Problem, UnconnectedSource
+from joinwatch.model.settings import Settings
+from joinwatch.model.sources import ClusterState, Role, SourceState
+from joinwatch.model.value import Value, now
+from joinwatch.store.records import Record
+from joinwatch.view.cluster import ClusterView
+from joinwatch.workflows.auditor import Auditor
+from joinwatch.workflows.browse import BacklogRow, backlog_of
+from joinwatch.workflows.cluster import Target
+from joinwatch.workflows.dns import Resolver
+from joinwatch.workflows.health import Health, until
+from joinwatch.workflows.ingest import Ingest
+from joinwatch.workflows.problems import finish
+from joinwatch.workflows.targets import open_targets
+
+log = structlog.get_logger()
+
+_LIST_SECONDS = 180.0
+# One refused call, such as a 429 from a cache that is filling, is no outage.
+_RETRY_SECONDS = 3.0
+_NO_WEBHOOK = "joinwatch status gets no audit events; joinwatch serve can."
+
+
+class Status(Value, frozen=True):
+    name: str
+    state: ClusterState
+    backlog: list[BacklogRow]
+    # By request UID, for each row's newest and its rivals.
+    audits: dict[str, AuditSummary]
+    problems: list[Problem]
+    unconnected: list[UnconnectedSource]
+
+    @property
+    def complete(self) -> bool:
+        return not any(source.broken for source in self.unconnected)
+
+
+class _Nowhere:
+    def put(self, record: Record | Draft) -> None:
+        pass
+
+    async def room(self) -> None:
+        pass
+
+
+async def take_status(settings: Settings) -> list[Status]:
+    grace = timedelta(seconds=settings.grace_seconds)
+    async with AsyncExitStack() as stack:
+        targets = await open_targets(settings, stack)
+        return await asyncio.gather(*(_status(target, grace) for target in targets))
+
+
+async def _status(target: Target, grace: timedelta) -> Status:
+    view = ClusterView(target.name, target.policy)
+    await _read(view, target)
+    auditor = Auditor(view)
+    diagnosis = Diagnosis(Scene(view, now(), grace, auditor.summary), RULES, {})
+    await finish(diagnosis)
+    for name, error in diagnosis.crashes.items():
+        log.error("a rule crashed", rule=name, exc_info=error)
+    backlog = backlog_of(view)
+    shown = (request for row in backlog for request in (row.newest, *row.rivals))
+    return Status(
+        target.name,
+        view.state,
+        backlog,
+        {request.uid: auditor.summary(request) for request in shown},
+        sorted(diagnosis.open.values(), key=lambda problem: (problem.since, problem.key)),
+        coverage.unconnected(view, RULES, diagnosis.crashes, _NO_WEBHOOK),
+    )
+
+
+async def _read(view: ClusterView, target: Target) -> None:
+    ingest = Ingest(view, target.client, _Nowhere(), lambda _: None, target.management, Timing())
+    health, resolver = Health(), Resolver(view)
+    for name, loop in {**ingest.loops(), "resolver": resolver.run}.items():
+        health.start(name, loop)
+
+    def none_is(state: SourceState) -> bool:
+        return all(source.state is not state for source in view.sources.values())
+
+    def settled() -> bool:
+        lost = any(source.blind and source.role is Role.CORE for source in view.sources.values())
+        return lost or none_is(SourceState.SYNCING)
+
+    try:
+        await until(settled, _LIST_SECONDS)
+        if await until(lambda: none_is(SourceState.STALE), _RETRY_SECONDS):
+            await until(lambda: none_is(SourceState.SYNCING), _LIST_SECONDS)
+        if view.policy.forward_dns:
+            names = set(map(resolver.name_for, view.requests.current())) - {None}
+            await until(lambda: names <= view.dns.keys(), 2 * view.policy.dns_timeout_seconds)
+    finally:
+        await health.stop()
+        resolver.close()
