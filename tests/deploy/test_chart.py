@@ -76,3 +76,14 @@ def test_monitoring_uses_the_local_token_and_the_shipped_rules():
     assert endpoint["authorization"]["credentials"] == {"name": "sign-in", "key": "token"}
     assert rules["spec"] == yaml.safe_load(ALERTS.read_text())
     assert {obj["metadata"]["labels"]["release"] for obj in (monitor, rules)} == {"prometheus"}
+
+
+def test_other_clusters_are_scraped_each_with_a_token_of_its_own():
+    fleet = {"kubeconfig": {"existingSecret": "fleet"}, "tls": {"existingSecret": "tls"}}
+    assert "clusterTokens" in helm_template(fleet | {"serviceMonitor": {"enabled": True}}).stderr
+    monitor = {"enabled": True, "clusterTokens": {"edge": "edge-token", "lab": "lab-token"}}
+    endpoints = only(rendered(fleet | {"serviceMonitor": monitor}), "ServiceMonitor")["spec"]
+    assert [
+        (each["params"]["cluster"], each["authorization"]["credentials"]["name"], each["scheme"])
+        for each in endpoints["endpoints"]
+    ] == [(["edge"], "edge-token", "https"), (["lab"], "lab-token", "https")]

@@ -45,3 +45,8 @@ def rendered(values, release="joinwatch"):
 def only(objects, kind):
     (found,) = (obj for obj in objects if obj["kind"] == kind)
     return found
+
+
+def promtool(*arguments, stdin=""):
+    done = subprocess.run(["promtool", *arguments], input=stdin, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr

@@ -2,7 +2,7 @@
 
 from aiohttp import web
 
-from joinwatch.web import probes
+from joinwatch.web import metrics, probes
 from joinwatch.web.api.install import install_api
 from joinwatch.web.auth.install import install_sign_in
 from joinwatch.web.context import FLEET
@@ -17,6 +17,7 @@ def build_app(fleet: Fleet) -> web.Application:
     app[FLEET] = fleet
     install_sign_in(app)
     app.add_routes(probes.routes)
+    app.add_routes(metrics.routes)
     install_api(app)
     install_pages(app)
     return app

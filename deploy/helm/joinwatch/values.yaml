@@ -73,6 +73,9 @@ serviceMonitor:
   labels: {}
   # With tls. Default: trust the Secret's ca.crt and expect the Service's name.
   tlsConfig: {}
+  # With kubeconfig and auth.mode=kubernetes, a token shows one cluster.
+  # Maps each cluster's name to a Secret whose key `token` holds a viewer's token of that cluster.
+  clusterTokens: {}
 
 prometheusRule:
   enabled: false

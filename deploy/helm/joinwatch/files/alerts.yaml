@@ -69,6 +69,19 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: No replica is recording {{ $labels.cluster }}. Check the database.
+      - alert: JoinwatchDiagnosisIncomplete
+        expr: |
+          min by (cluster) (joinwatch_diagnosis_complete) == 0
+            and on (cluster) min by (cluster) (joinwatch_cluster_live) == 1
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: Problems in {{ $labels.cluster }} may go unseen. Its problems page says why.
+      - alert: JoinwatchChainBroken
+        expr: min by (cluster) (joinwatch_chain_intact) == 0
+        labels: {severity: critical}
+        annotations:
+          summary: The audit history of {{ $labels.cluster }} was altered.
       - alert: JoinwatchPolicyInvalid
         expr: min by (cluster) (joinwatch_policy_valid) == 0
         for: 5m

@@ -1,7 +1,11 @@
 {{- if .Values.serviceMonitor.enabled }}
 {{- $name := include "joinwatch.name" . }}
 {{- $secret := .Values.auth.existingSecret }}
-{{- if eq .Values.auth.mode "kubernetes" }}
+{{- $reviewed := eq .Values.auth.mode "kubernetes" }}
+{{- if and $reviewed .Values.kubeconfig.existingSecret (not .Values.serviceMonitor.clusterTokens) }}
+  {{- fail "with kubeconfig.existingSecret, Prometheus needs serviceMonitor.clusterTokens" }}
+{{- end }}
+{{- if and $reviewed (not .Values.serviceMonitor.clusterTokens) }}
 {{- $secret = printf "%s-metrics" $name }}
 # Prometheus signs in as a viewer of its own, which cannot decide.
 apiVersion: v1
@@ -41,19 +45,26 @@ spec:
     matchLabels:
       {{- include "joinwatch.selector" . | nindent 6 }}
   endpoints:
+    {{- range $cluster, $token := .Values.serviceMonitor.clusterTokens | default (dict "" $secret) }}
     - port: web
       path: /metrics
-      interval: {{ .Values.serviceMonitor.interval }}
+      interval: {{ $.Values.serviceMonitor.interval }}
+      {{- with $cluster }}
+      params: {cluster: [{{ . | quote }}]}
+      # Or the scrapes of one pod would be the same target.
+      relabelings: [{targetLabel: endpoint, replacement: {{ . | quote }}}]
+      {{- end }}
       authorization:
-        credentials: {name: {{ $secret | quote }}, key: token}
-      {{- if .Values.tls.existingSecret }}
+        credentials: {name: {{ $token | quote }}, key: token}
+      {{- if $.Values.tls.existingSecret }}
       scheme: https
-      {{- if .Values.serviceMonitor.tlsConfig }}
-      tlsConfig: {{ toJson .Values.serviceMonitor.tlsConfig }}
+      {{- if $.Values.serviceMonitor.tlsConfig }}
+      tlsConfig: {{ toJson $.Values.serviceMonitor.tlsConfig }}
       {{- else }}
       tlsConfig:
-        serverName: {{ $name }}.{{ .Release.Namespace }}.svc
-        ca: {secret: {name: {{ .Values.tls.existingSecret | quote }}, key: ca.crt}}
+        serverName: {{ $name }}.{{ $.Release.Namespace }}.svc
+        ca: {secret: {name: {{ $.Values.tls.existingSecret | quote }}, key: ca.crt}}
       {{- end }}
       {{- end }}
+    {{- end }}
 {{- end }}

@@ -1,0 +1,142 @@
+"""Prometheus metrics. Apart from the cluster's name, every label takes values from a fixed list."""
+
+from collections import Counter
+from collections.abc import Iterable
+from datetime import datetime
+
+from aiohttp import web
+from prometheus_client import CollectorRegistry, generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4
+from prometheus_client.registry import Collector
+
+from joinwatch.model.audit import Verdict
+from joinwatch.model.causes import Cause
+from joinwatch.model.history import Page
+from joinwatch.model.ledger import Outcome
+from joinwatch.model.requests import Kind
+from joinwatch.model.sources import ClusterState
+from joinwatch.model.value import now
+from joinwatch.web.api.paging import converted
+from joinwatch.web.context import fleet_of, visible_clusters
+from joinwatch.workflows.cluster import Cluster
+
+routes = web.RouteTableDef()
+
+# Each name has the labels that follow `cluster`, and its help.
+_GAUGES = {
+    "backlog_nodes": ("kind verdict", "Backlog rows, by the verdict of their newest request."),
+    "pending_requests": ("kind", "Waiting requests, superseded ones included."),
+    "oldest_wait_seconds": ("kind", "The longest wait of a node that still asks; 0 if none."),
+    "requests_left_out": ("", "Requests that exist and do not fit in memory."),
+    "open_problems": ("cause", "Open problems, symptoms included."),
+    "nodes": ("stage", "Known nodes, also those that are only expected or asked for."),
+    "join_step_median_seconds": ("step", "The median duration of a step of a join."),
+    "join_step_p95_seconds": ("step", "The 95th percentile of a step of a join."),
+    "soonest_expiry_timestamp_seconds": ("kind", "When a live Node's certificate next expires."),
+    "cluster_live": ("", "1 while Nodes and requests are watched and current."),
+    "source_blind_seconds": ("source", "How long a watch has not been current; 0 if it is."),
+    "diagnosis_complete": ("", "0 while a problem could go unseen for a broken source or rule."),
+    "recording": ("", "1 on the replica that records and automates."),
+    "store_usable": ("", "0 while the database cannot be used."),
+    "chain_intact": ("", "0 once the audit history's chain was found broken."),
+    "policy_valid": ("", "0 while the policy file is not the policy in force."),
+    "automation_paused": ("", "1 while automation is paused."),
+}
+_DECISION_OUTCOMES = [o for o in Outcome if o not in (Outcome.INTENT, Outcome.DONE)]
+
+
+class _Scrape(Collector):
+    """Made for each request, since callers see different clusters."""
+
+    def __init__(self, failing_loops: int) -> None:
+        self._at = now()
+        self._loops = GaugeMetricFamily(
+            "joinwatch_failing_loops", "Loops that are dead or stuck.", value=failing_loops
+        )
+        self._gauges = {
+            name: GaugeMetricFamily(f"joinwatch_{name}", text, labels=["cluster", *labels.split()])
+            for name, (labels, text) in _GAUGES.items()
+        }
+        self._decisions = CounterMetricFamily(
+            "joinwatch_decisions",
+            "Decisions and refused attempts through this replica.",
+            labels=["cluster", "outcome"],
+        )
+
+    def collect(self) -> Iterable[Metric]:
+        return [*self._gauges.values(), self._decisions, self._loops]
+
+    async def add(self, cluster: Cluster) -> None:
+        await self._backlog(cluster)
+        self._nodes(cluster)
+        self._health(cluster)
+        for outcome in _DECISION_OUTCOMES:
+            self._decisions.add_metric([cluster.name, outcome], cluster.decisions[outcome])
+
+    def _set(self, name: str, cluster: Cluster, value: float, *labels: str) -> None:
+        self._gauges[name].add_metric([cluster.name, *labels], value)
+
+    def _age(self, moment: datetime) -> float:
+        return max(0.0, (self._at - moment).total_seconds())
+
+    async def _backlog(self, cluster: Cluster) -> None:
+        browser = cluster.browser
+        rows = browser.backlog()
+        audited = await converted(
+            Page(rows, None), lambda row: (row.kind, browser.summary(row.newest).verdict)
+        )
+        counts = Counter(audited.items)
+        for kind in Kind:
+            ours = [row for row in rows if row.kind is kind]
+            # Leftovers of a node that has its certificate are nobody's wait.
+            since = min((r.since for r in ours if not r.newest.superseded), default=self._at)
+            self._set("oldest_wait_seconds", cluster, self._age(since), kind)
+            self._set("pending_requests", cluster, sum(row.pending for row in ours), kind)
+            for verdict in Verdict:
+                self._set("backlog_nodes", cluster, counts[kind, verdict], kind, verdict)
+        self._set("requests_left_out", cluster, cluster.view.requests.left_out)
+
+    def _nodes(self, cluster: Cluster) -> None:
+        problems = Counter(problem.cause for problem in cluster.problems.open())
+        for cause in Cause:
+            self._set("open_problems", cluster, problems[cause], cause)
+        for stage, count in cluster.timelines.stage_counts().items():
+            self._set("nodes", cluster, count, stage)
+        for took in cluster.timelines.stage_statistics():
+            self._set("join_step_median_seconds", cluster, took.median_seconds, took.step)
+            self._set("join_step_p95_seconds", cluster, took.p95_seconds, took.step)
+        soonest: dict[Kind, datetime] = {}
+        for held in cluster.view.certificates.values():
+            if (node := cluster.view.nodes.get(held.node)) and node.uid == held.node_uid:
+                end = held.certificate.not_after
+                soonest[held.kind] = min(end, soonest.get(held.kind, end))
+        for kind, end in soonest.items():
+            self._set("soonest_expiry_timestamp_seconds", cluster, end.timestamp(), kind)
+
+    def _health(self, cluster: Cluster) -> None:
+        for source in cluster.view.sources.values():
+            blind = 0 if source.known else self._age(source.since)
+            self._set("source_blind_seconds", cluster, blind, source.name)
+        states = {
+            "cluster_live": cluster.view.state is ClusterState.LIVE,
+            "diagnosis_complete": not any(s.broken for s in cluster.problems.unconnected_sources()),
+            "recording": cluster.recorder.leading,
+            "store_usable": cluster.recorder.error is None,
+            "chain_intact": cluster.audit_history.chain.error is None,
+            "policy_valid": cluster.policy_file.error is None,
+            "automation_paused": cluster.pause.by is not None,
+        }
+        for name, holds in states.items():
+            self._set(name, cluster, holds)
+
+
+@routes.get("/metrics")
+async def metrics(request: web.Request) -> web.Response:
+    scrape = _Scrape(len(fleet_of(request).health.failing()))
+    for cluster in visible_clusters(request):
+        await scrape.add(cluster)
+    registry = CollectorRegistry()
+    registry.register(scrape)
+    headers = {"Content-Type": CONTENT_TYPE_PLAIN_0_0_4}
+    return web.Response(body=generate_latest(registry), headers=headers)

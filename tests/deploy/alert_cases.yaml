@@ -1,0 +1,85 @@
+# For `promtool test rules`. Each case lists every alert that fires, so it also proves silence.
+rule_files: [../../deploy/helm/joinwatch/files/alerts.yaml]
+tests:
+  - name: one waiting node pages once, however many replicas report it
+    interval: 1m
+    input_series:
+      - {series: 'joinwatch_cluster_live{cluster="lab"}', values: 1x20}
+      - {series: 'joinwatch_oldest_wait_seconds{cluster="lab",kind="client",pod="a"}', values: 0+60x15 0x4}
+      - {series: 'joinwatch_oldest_wait_seconds{cluster="lab",kind="client",pod="b"}', values: 0+60x15 0x4}
+      - {series: 'joinwatch_oldest_wait_seconds{cluster="lab",kind="other"}', values: 0+60x20}
+      - {series: 'joinwatch_recording{cluster="lab",pod="a"}', values: 1x20}
+      - {series: 'joinwatch_recording{cluster="lab",pod="b"}', values: 0x20}
+    promql_expr_test:
+      - expr: &firing 'count by (alertname, cluster, severity) (ALERTS{alertstate="firing"})'
+        eval_time: 10m
+      - expr: *firing
+        eval_time: 14m
+        exp_samples:
+          - {labels: '{alertname="JoinwatchNodeWaiting",cluster="lab",severity="critical"}', value: 1}
+      - {expr: *firing, eval_time: 18m}
+
+  - name: problems page though no request is pending
+    interval: 1m
+    input_series:
+      - {series: 'joinwatch_cluster_live{cluster="lab"}', values: 1x20}
+      - {series: 'joinwatch_open_problems{cluster="lab",cause="node-name-mismatch"}', values: 1x20}
+      - {series: 'joinwatch_open_problems{cluster="lab",cause="unsafe-approval"}', values: 1x20}
+      - {series: 'joinwatch_open_problems{cluster="lab",cause="cert-expiring"}', values: 1x20}
+      - {series: 'joinwatch_open_problems{cluster="lab",cause="signer-refused"}', values: 0x20}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 16m
+        exp_samples:
+          - {labels: '{alertname="JoinwatchNodeStuck",cluster="lab",severity="critical"}', value: 1}
+          - {labels: '{alertname="JoinwatchUnsafeApproval",cluster="lab",severity="critical"}', value: 1}
+          - {labels: '{alertname="JoinwatchCertificateExpiring",cluster="lab",severity="warning"}', value: 1}
+
+  - name: a lost cluster pages once and not for each source, and a short gap not at all
+    interval: 1m
+    input_series:
+      - {series: 'joinwatch_cluster_live{cluster="lab"}', values: 0x40}
+      - {series: 'joinwatch_source_blind_seconds{cluster="lab",source="nodes"}', values: 0+60x40}
+      - {series: 'joinwatch_diagnosis_complete{cluster="lab"}', values: 0x40}
+      - {series: 'joinwatch_cluster_live{cluster="edge"}', values: 1x32 0x7}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 35m
+        exp_samples:
+          - {labels: '{alertname="JoinwatchBlind",cluster="lab",severity="critical"}', value: 1}
+
+  - name: one cluster goes missing, and then joinwatch does
+    interval: 1m
+    input_series:
+      - {series: 'joinwatch_cluster_live{cluster="edge"}', values: 1 1 stale}
+      - {series: 'joinwatch_cluster_live{cluster="lab"}', values: 1x10 stale}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 9m
+        exp_samples:
+          - {labels: '{alertname="JoinwatchClusterAbsent",cluster="edge",severity="critical"}', value: 1}
+      - expr: *firing
+        eval_time: 18m
+        exp_samples:
+          - {labels: '{alertname="JoinwatchAbsent",severity="critical"}', value: 1}
+
+  - name: joinwatch is live and unwell
+    interval: 1m
+    input_series:
+      - {series: 'joinwatch_cluster_live{cluster="lab"}', values: 1x40}
+      - {series: 'joinwatch_source_blind_seconds{cluster="lab",source="events"}', values: 0+60x40}
+      - {series: 'joinwatch_diagnosis_complete{cluster="lab"}', values: 0x40}
+      - {series: 'joinwatch_recording{cluster="lab"}', values: 0x40}
+      - {series: 'joinwatch_chain_intact{cluster="lab"}', values: 0x40}
+      - {series: 'joinwatch_policy_valid{cluster="lab"}', values: 0x40}
+      - {series: joinwatch_failing_loops, values: 1x40}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 35m
+        exp_samples:
+          - {labels: '{alertname="JoinwatchSourceBlind",cluster="lab",severity="warning"}', value: 1}
+          - {labels: '{alertname="JoinwatchDiagnosisIncomplete",cluster="lab",severity="warning"}', value: 1}
+          - {labels: '{alertname="JoinwatchNotRecording",cluster="lab",severity="critical"}', value: 1}
+          - {labels: '{alertname="JoinwatchChainBroken",cluster="lab",severity="critical"}', value: 1}
+          - {labels: '{alertname="JoinwatchPolicyInvalid",cluster="lab",severity="warning"}', value: 1}
+          - {labels: '{alertname="JoinwatchLoopStuck",severity="critical"}', value: 1}
