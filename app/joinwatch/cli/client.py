@@ -1,0 +1,118 @@
+"""`joinwatch backlog`, `show`, `approve` and `deny`, against a running server."""
+
+import json
+import os
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from joinwatch.cli.client_text import backlog_lines, request_lines
+from joinwatch.cli.options import ClusterName, flag
+from joinwatch.model.errors import InvalidInputError
+from joinwatch.model.ledger import Outcome
+from joinwatch.model.sources import ClusterState
+from joinwatch.model.text import printable
+
+if TYPE_CHECKING:
+    from joinwatch.cli.client_cluster import RemoteCluster
+
+DEFAULT_SERVER = "http://127.0.0.1:8080"
+
+ServerUrl = Annotated[str, flag("server", "Where joinwatch runs. Its token is JOINWATCH_TOKEN.")]
+CaCert = Annotated[Path | None, flag("ca-cert", "Trust this CA for the server (PEM).")]
+AsJson = Annotated[bool, flag("json", "Print JSON.")]
+
+
+def backlog(
+    server: ServerUrl = DEFAULT_SERVER,
+    cluster: ClusterName = None,
+    ca_cert: CaCert = None,
+    as_json: AsJson = False,
+) -> None:
+    """List the waiting requests of a running server. Exits 1 if its data is not live."""
+    remote = _connect(server, cluster, ca_cert)
+    items = remote.backlog()
+    live = remote.state == ClusterState.LIVE
+    if as_json:
+        _print_json({"cluster": remote.name, "state": remote.state, "items": items, "next": None})
+    elif items:
+        print(*backlog_lines(items), sep="\n")
+    elif live:
+        print("No request is waiting.")
+    if not live:
+        raise typer.Exit(1)
+
+
+def show(
+    request: Annotated[str, typer.Argument(metavar="NAME|UID")],
+    server: ServerUrl = DEFAULT_SERVER,
+    cluster: ClusterName = None,
+    ca_cert: CaCert = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show one request with its audit."""
+    csr = _connect(server, cluster, ca_cert).find(request)
+    if as_json:
+        _print_json(csr)
+    else:
+        print(*request_lines(csr, passes=True), sep="\n")
+
+
+def _deciding(verb: str, description: str) -> Callable[..., None]:
+    def command(
+        requests: Annotated[list[str], typer.Argument(metavar="NAME|UID...")],
+        reason: Annotated[str | None, flag("reason", "Kept in the audit history.")] = None,
+        digest: Annotated[
+            str | None, flag("digest", "Only if the audit is still the one that `show` printed.")
+        ] = None,
+        server: ServerUrl = DEFAULT_SERVER,
+        cluster: ClusterName = None,
+        ca_cert: CaCert = None,
+        as_json: AsJson = False,
+    ) -> None:
+        if digest is not None and (len(requests) > 1 or not digest):
+            raise InvalidInputError("--digest takes the digest of one request")
+        remote = _connect(server, cluster, ca_cert)
+        # All are found first, so that a mistyped name decides nothing.
+        found = {csr["uid"]: csr for csr in map(remote.find, requests)}
+        answers = []
+        try:
+            for csr in found.values():
+                if not as_json:
+                    print(*request_lines(csr, passes=False), sep="\n", flush=True)
+                answer = remote.decide(csr, verb, reason, digest or csr["audit_digest"])
+                answers.append(answer | {"csr": csr})
+                if not as_json:
+                    print(printable("{name}: {outcome}. {message}".format_map(answer)), end="\n\n")
+        finally:
+            if as_json:
+                _print_json({"items": answers, "next": None})
+        if any(answer["outcome"] not in (Outcome.APPROVED, Outcome.DENIED) for answer in answers):
+            raise typer.Exit(1)
+
+    command.__name__, command.__doc__ = verb, f"{description} Exits 1 if any is refused."
+    return command
+
+
+approve = _deciding("approve", "Print each request's audit and approve it.")
+deny = _deciding("deny", "Print each request's audit and deny it.")
+
+
+def _connect(server: str, cluster: str | None, ca_cert: Path | None) -> "RemoteCluster":
+    from joinwatch.cli.client_cluster import RemoteCluster
+    from joinwatch.cli.client_http import Server
+
+    token = os.environ.get("JOINWATCH_TOKEN", "").strip()
+    remote = RemoteCluster(Server(server, token, ca_cert), cluster)
+    if remote.state != ClusterState.LIVE:
+        warning = f"{remote.name} is {remote.state}, so what follows may be out of date"
+        print(f"joinwatch: {printable(warning)}", file=sys.stderr)
+    return remote
+
+
+def _print_json(value: object) -> None:
+    # Only ASCII is written, so nothing from the cluster can drive the terminal.
+    print(json.dumps(value, indent=2, ensure_ascii=True))

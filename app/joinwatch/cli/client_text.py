@@ -1,0 +1,53 @@
+"""The API's answers as plain lines. Every value from the cluster goes through `printable`."""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from typing import Any
+
+from joinwatch.model.text import duration, printable
+from joinwatch.model.value import now
+
+_BACKLOG_HEADER = ("NODE", "KIND", "WAITING", "PENDING", "VERDICT", "REQUEST", "WHY")
+# One odd name must not push every row off the screen.
+_WIDEST_COLUMN = 64
+
+
+def backlog_lines(items: list[dict[str, Any]]) -> Iterator[str]:
+    rows: list[Sequence[object]] = [_BACKLOG_HEADER]
+    for item in items:
+        waited = duration((now() - datetime.fromisoformat(item["since"])).total_seconds())
+        lead = item["node"] or "-", item["kind"], waited, item["pending"]
+        newest = item["newest"]
+        rows.append((*lead, newest["verdict"], newest["name"], newest["headline"]))
+        rows += [
+            (*lead[:2], "", "", rival["verdict"], rival["name"], f"Also asks: {rival['requestor']}")
+            for rival in item["rivals"]
+        ]
+    return _table(rows)
+
+
+def request_lines(csr: dict[str, Any], passes: bool) -> Iterator[str]:
+    notes = [csr["state"], csr["superseded"] and "superseded", csr["deleted_at"] and "deleted"]
+    facts = {
+        "Request": f"{csr['name']} ({csr['uid']})",
+        "Node": csr["node"],
+        "Asks for": f"{csr['kind']} certificate ({csr['purpose']})",
+        "Filed": f"{csr['created_at']} by {csr['requestor']}",
+        "State": ", ".join(filter(None, notes)),
+        "Decision": csr["decision"] and csr["decision"]["message"],
+        "Failure": csr["failure"],
+        "Verdict": f"{csr['verdict']}: {csr['headline']}",
+        "Digest": csr["audit_digest"],
+    }
+    yield from _table([(f"{label}:", value) for label, value in facts.items() if value])
+    checks = [check for check in csr["checks"] if passes or check["result"] != "pass"]
+    rows = [(check["result"], check["id"], check["message"]) for check in checks]
+    rows += [(name["result"], name["name"], name["message"]) for name in csr["names"]]
+    yield from (f"  {line}" for line in _table(rows))
+
+
+def _table(rows: Sequence[Sequence[object]]) -> Iterator[str]:
+    cells = [[printable(str(cell)) for cell in row] for row in rows]
+    widths = [min(max(map(len, column)), _WIDEST_COLUMN) for column in zip(*cells, strict=True)]
+    for row in cells:
+        yield "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip()
