@@ -18,6 +18,14 @@ STATEMENT_SECONDS = 20.0
 _CONNECT_SECONDS = 5.0
 # A frozen or vanished replica gives up its locks this soon.
 _IDLE_LIMIT = "10s"
+_FAILURES = (
+    SQLAlchemyError,
+    OSError,
+    asyncpg.PostgresError,
+    asyncpg.InterfaceError,
+    # What the next call raises on a session that the server ended while it was idle.
+    asyncpg.InternalClientError,
+)
 
 
 class StoreError(UnavailableError):
@@ -46,7 +54,7 @@ def parse_url(text: str) -> URL:
 def as_store_error(label: str) -> Iterator[None]:
     try:
         yield
-    except (SQLAlchemyError, asyncpg.PostgresError, asyncpg.InterfaceError, OSError) as error:
+    except _FAILURES as error:
         cause = getattr(error, "orig", None) or error
         reason = str(cause).partition("\n")[0].rpartition("'>: ")[2] or type(cause).__name__
         # PostgreSQL's classes for a data exception and a limit exceeded.
