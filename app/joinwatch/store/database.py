@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import asyncpg
-from sqlalchemy import URL, NullPool, Table, event, make_url
+from sqlalchemy import URL, ExceptionContext, NullPool, Table, event, make_url
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import ArgumentError, SQLAlchemyError
 from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine, create_async_engine
@@ -18,6 +18,7 @@ STATEMENT_SECONDS = 20.0
 _CONNECT_SECONDS = 5.0
 # A frozen or vanished replica gives up its locks this soon.
 _IDLE_LIMIT = "10s"
+_READ_ONLY = "25006"
 _FAILURES = (
     SQLAlchemyError,
     OSError,
@@ -121,9 +122,17 @@ class Database:
             except TimeoutError:
                 raise ConnectionError("no answer in time") from None
 
-        return create_async_engine(
+        engine = create_async_engine(
             "postgresql+asyncpg://", async_creator=connect, hide_parameters=True, **options
         )
+
+        @event.listens_for(engine.sync_engine, "handle_error")
+        def leave_a_standby(context: ExceptionContext) -> None:
+            # After a failover, only new connections reach the primary.
+            if getattr(context.original_exception, "sqlstate", "") == _READ_ONLY:
+                context.is_disconnect = True
+
+        return engine
 
 
 def _sqlite_engine(file: Path, begin: str, pool_size: int) -> AsyncEngine:
