@@ -59,11 +59,13 @@ class Discovery:
         since = now()
         while True:
             pulse.back_within(4 * CALL_SECONDS)
+            retry_after = 0.0
             try:
                 served = await self.find(resource)
                 if served is None and required:
                     raise ClusterError(f"the management cluster does not serve {resource.title}")
             except ClusterError as error:
+                retry_after = error.retry_after
                 sink.report(status_of(resource, SourceState.STALE, since, str(error)))
             else:
                 if served:
@@ -74,8 +76,9 @@ class Discovery:
                     await sink.begin_list()
                     sink.end_list()
                     sink.report(status_of(resource, SourceState.ABSENT, since))
-            pulse.back_within(self._timing.discovery_seconds)
-            await asyncio.sleep(self._pause())
+            pause = max(self._pause(), retry_after)
+            pulse.back_within(pause)
+            await asyncio.sleep(pause)
 
     def _pause(self) -> float:
         # After an outage every audit is unknown until this answers, so come back sooner.
@@ -84,7 +87,8 @@ class Discovery:
     async def _refresh(self) -> None:
         """One call serves all who ask in the same round."""
         async with self._lock:
-            if time.monotonic() - self._asked_at > self._pause() / 2:
+            retry_after = self._failure.retry_after if self._failure else 0
+            if time.monotonic() - self._asked_at > max(self._pause() / 2, retry_after):
                 try:
                     listing = await self._get("/apis")
                     self._groups = {g.name: {v.version for v in g.versions} for g in listing.groups}
@@ -93,7 +97,7 @@ class Discovery:
                     self._failure = error
                 self._asked_at = time.monotonic()
         if self._failure:
-            raise ClusterError(str(self._failure), self._failure.status)
+            raise ClusterError(str(self._failure), self._failure.status, self._failure.retry_after)
 
     async def _get(self, path: str) -> _Listing:
         try:

@@ -7,7 +7,7 @@ from itertools import islice
 import structlog
 
 from joinwatch.cluster import operations
-from joinwatch.cluster.client import CALL_SECONDS, Client
+from joinwatch.cluster.client import CALL_SECONDS, Client, ClusterError
 from joinwatch.model.decisions import intent_of
 from joinwatch.model.errors import UnavailableError
 from joinwatch.model.ledger import Draft, Entry, EntryFilter, Outcome
@@ -47,6 +47,7 @@ class Settler:
     async def run(self, pulse: Pulse) -> None:
         while True:
             pulse.back_within(_STEP_SECONDS)
+            pause = _EVERY_SECONDS
             try:
                 await self._confirm_claims(pulse)
                 for intent in await self._store.ledger.open_intents():
@@ -55,7 +56,9 @@ class Settler:
                         await self._settle(intent)
             except UnavailableError as error:
                 log.debug("intents cannot be settled yet", reason=str(error))
-            await Wakeup().wait(pulse, _EVERY_SECONDS)
+                if isinstance(error, ClusterError):
+                    pause = max(pause, error.retry_after)
+            await Wakeup().wait(pulse, pause)
 
     async def _settle(self, intent: Entry) -> None:
         known = await self._store.history.request(intent.csr_uid or "")
