@@ -54,6 +54,7 @@ class Recorder:
         self.error: str | None = None
         # When records were first dropped for want of room, until that has been made good.
         self.overflowed_at: datetime | None = None
+        self._last_dropped_at = now()
 
     @property
     def leading(self) -> bool:
@@ -69,13 +70,19 @@ class Recorder:
         """A Draft must have a `once` key, since a batch may be written twice."""
         key = record.once if isinstance(record, Draft) else record_key(record)
         if self._buffer.pop(key, None) is None and len(self._buffer) >= _MAX_BUFFERED:
-            self.overflowed_at = self.overflowed_at or now()
+            self._last_dropped_at = now()
+            self.overflowed_at = self.overflowed_at or self._last_dropped_at
             return
         self._buffer[key] = now(), record
         if self._writing:
             self._wakeup.set()
             if len(self._buffer) >= _BATCH:
                 self._hurry.set()
+
+    def made_good(self, before: datetime) -> None:
+        """Whatever was dropped before then no longer needs writing."""
+        if self._last_dropped_at < before:
+            self.overflowed_at = None
 
     async def room(self) -> None:
         await until(lambda: len(self._buffer) < _CROWDED or not self._writing, STATEMENT_SECONDS)
@@ -155,5 +162,4 @@ class Recorder:
         covered = recorded_until - _FOLLOWER_MARGIN
         for key in list(takewhile(lambda key: self._buffer[key][0] < covered, self._buffer)):
             del self._buffer[key]
-        if self.overflowed_at and not self._buffer:
-            self.overflowed_at = None
+        self.made_good(covered)
