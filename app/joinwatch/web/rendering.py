@@ -9,6 +9,7 @@ from aiohttp import web
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from joinwatch.assets import TEMPLATES
+from joinwatch.model.decisions import MAX_REASON
 from joinwatch.model.text import counted, duration, printable
 from joinwatch.model.value import Value, now, rfc3339
 from joinwatch.web.auth.caller import Caller
@@ -25,8 +26,9 @@ _environment = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_environment.globals["look"] = words.look
+_environment.globals.update(look=words.look, MAX_REASON=MAX_REASON)
 _environment.filters.update(
+    actor=words.actor,
     age=words.age,
     counted=counted,
     duration=duration,
@@ -50,8 +52,6 @@ class Frame(Value, frozen=True):
     warnings: list[Attention]
     # False when an empty list of problems must not be read as good news.
     current: bool
-    # Taken before the page is drawn, so that its event stream misses nothing.
-    last_event: str
 
 
 class Links:
@@ -133,7 +133,6 @@ def _frame(request: web.Request) -> Frame:
         several_clusters=len(fleet.clusters) > 1,
         warnings=warnings,
         current=cluster is not None and words.is_current(cluster.view.state, warnings),
-        last_event=cluster.feed.last_id if cluster else "",
     )
 
 

@@ -2,8 +2,35 @@
 
 from aiohttp import web
 
-from joinwatch.web.pages import static
+from joinwatch.web.auth.gate import require_sign_in
+from joinwatch.web.pages import (
+    audit,
+    backlog,
+    bulk,
+    certificates,
+    explain,
+    nodes,
+    overview,
+    problems,
+    request,
+    search,
+    static,
+)
 
 
 def install_pages(app: web.Application) -> None:
-    app.add_routes(static.routes)
+    app.middlewares.insert(app.middlewares.index(require_sign_in), explain.make_room_for_a_log)
+    for module in (
+        static,
+        overview,
+        backlog,
+        bulk,
+        request,
+        nodes,
+        problems,
+        certificates,
+        audit,
+        search,
+        explain,
+    ):
+        app.add_routes(module.routes)

@@ -2,10 +2,13 @@
 
 from datetime import UTC, datetime
 
+from joinwatch.model.actors import RULE_PREFIX
 from joinwatch.model.audit import Result, Verdict
+from joinwatch.model.ledger import Outcome
 from joinwatch.model.requests import State
 from joinwatch.model.sources import ClusterState
-from joinwatch.model.text import duration
+from joinwatch.model.text import duration, printable
+from joinwatch.model.timeline import Stage
 from joinwatch.model.value import Value, now
 from joinwatch.workflows.attention import Attention
 
@@ -16,6 +19,14 @@ class Look(Value, frozen=True):
     icon: str
 
 
+_STAGES = (
+    ((Stage.EXPECTED,), "neutral", "circle"),
+    ((Stage.AWAITING_APPROVAL, Stage.AWAITING_SERVING), "warn", "clock"),
+    ((Stage.SIGNING, Stage.REGISTERING, Stage.STARTING), "info", "half"),
+    ((Stage.READY,), "ok", "ok"),
+    ((Stage.NOT_READY, Stage.REFUSED), "bad", "bad"),
+    ((Stage.ABANDONED, Stage.DELETED), "neutral", "neutral"),
+)
 # Members of different enums with one value are one key, and are meant to look alike.
 _LOOKS: dict[str, Look] = {
     Verdict.VERIFIED: Look("Verified", "ok", "ok"),
@@ -30,9 +41,18 @@ _LOOKS: dict[str, Look] = {
     State.ISSUED: Look("Issued", "ok", "ok"),
     State.DENIED: Look("Denied", "neutral", "bad"),
     State.FAILED: Look("Signer refused", "bad", "bad"),
+    Outcome.INTENT: Look("Started", "neutral", "clock"),
+    Outcome.DONE: Look("Done", "neutral", "ok"),
+    Outcome.REASON_NEEDED: Look("Reason needed", "warn", "warn"),
+    Outcome.EVIDENCE_CHANGED: Look("Evidence changed", "warn", "warn"),
+    Outcome.FORBIDDEN: Look("Not allowed", "bad", "blocked"),
+    Outcome.UNAVAILABLE: Look("Unavailable", "bad", "warn"),
+    Outcome.CONFLICT: Look("Kept changing", "warn", "warn"),
+    Outcome.NOT_APPLIED: Look("Not applied", "warn", "warn"),
     ClusterState.LIVE: Look("Live", "ok", "live"),
     ClusterState.SYNCING: Look("Syncing", "info", "clock"),
     ClusterState.STALE: Look("Stale", "bad", "warn"),
+    **{stage: Look(stage.label, tone, icon) for stages, tone, icon in _STAGES for stage in stages},
 }
 
 
@@ -43,6 +63,14 @@ def look(value: str) -> Look:
 
 def is_current(state: ClusterState, warnings: list[Attention]) -> bool:
     return state is ClusterState.LIVE and not any(warning.serious for warning in warnings)
+
+
+def actor(name: str) -> str:
+    if name.startswith(RULE_PREFIX):
+        name = f"The rule {name.removeprefix(RULE_PREFIX)}"
+    elif name.startswith("program:"):
+        name = f"The program {name.removeprefix('program:')}"
+    return printable(name, 320)
 
 
 def utc(moment: datetime) -> str:

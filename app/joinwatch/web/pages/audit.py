@@ -1,0 +1,58 @@
+"""The audit history, newest first."""
+
+from datetime import UTC, datetime
+
+from aiohttp import web
+
+from joinwatch.model.errors import InvalidInputError
+from joinwatch.model.ledger import EntryFilter, Outcome
+from joinwatch.model.value import rfc3339
+from joinwatch.web.context import cluster_of
+from joinwatch.web.pages import query
+from joinwatch.web.pages.entries import tell
+from joinwatch.web.rendering import render
+
+routes = web.RouteTableDef()
+
+
+@routes.get("/clusters/{cluster}/audit")
+async def audit_page(request: web.Request) -> web.Response:
+    history = cluster_of(request).audit_history
+    where = EntryFilter(
+        since=_moment(request, "since"),
+        until=_moment(request, "until"),
+        node=query.text(request, "node") or None,
+        actor=query.text(request, "actor") or None,
+        outcome=query.choice(request, "outcome", list(Outcome)) or None,
+    )
+    cursor = query.text(request, "cursor")
+    page = await history.entries(where, query.PAGE_SIZE, cursor, newest_first=True)
+    times = {"since": where.since, "until": where.until}
+    context = {
+        "entries": [tell(entry) for entry in page.items],
+        "next": page.next,
+        "where": where,
+        "filtered": where != EntryFilter(),
+        "times": {name: rfc3339(moment) for name, moment in times.items() if moment},
+        "outcomes": list(Outcome),
+        "chain": history.chain,
+    }
+    return render(request, "audit/list.html", context)
+
+
+@routes.get(r"/clusters/{cluster}/audit/{seq:[0-9]{1,18}}")
+async def entry_page(request: web.Request) -> web.Response:
+    history = cluster_of(request).audit_history
+    entry = await history.entry(int(request.match_info["seq"]))
+    return render(request, "audit/entry.html", {"told": tell(entry), "chain": history.chain})
+
+
+def _moment(request: web.Request, name: str) -> datetime | None:
+    """A time without a zone is UTC, as the form says."""
+    if not (given := query.text(request, name)):
+        return None
+    try:
+        moment = datetime.fromisoformat(given)
+        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+    except (ValueError, OverflowError):
+        raise InvalidInputError(f"{name}: must be a time such as 2026-01-31T08:00") from None

@@ -1,0 +1,117 @@
+"""Deciding many requests: the exact list first, then what came of each."""
+
+from collections import Counter
+
+from aiohttp import web
+
+from joinwatch.model.audit import Verdict
+from joinwatch.model.decisions import MAX_BULK, MAX_REASON, Answer, written_reason
+from joinwatch.model.errors import InvalidInputError
+from joinwatch.model.requests import Kind
+from joinwatch.web.context import actor_of, cluster_of
+from joinwatch.web.pages.backlog_rows import rows_of_any_verdict, selection_of
+from joinwatch.web.pages.forms import REASON_TOO_LONG, read_form, required, uid_in
+from joinwatch.web.pages.offers import Offer, offers_of_uids, why_buttons_are_off
+from joinwatch.web.rendering import render_long
+from joinwatch.workflows.bulk import abandoned, approve_all, clear_superseded
+
+routes = web.RouteTableDef()
+
+
+@routes.get("/clusters/{cluster}/backlog/approve")
+async def preview_approvals(request: web.Request) -> web.Response:
+    cluster = cluster_of(request)
+    if request.query.get("scope") == "picked":
+        offers = offers_of_uids(cluster, request.query.getall("pick", []))
+    else:
+        wanted = selection_of(request)
+        rows = await rows_of_any_verdict(cluster, wanted)
+        offers = [row.lead for row in rows if wanted.has_verdict_of(row)]
+    return await _preview(request, offers)
+
+
+@routes.post("/clusters/{cluster}/backlog/approve")
+async def approve_previewed(request: web.Request) -> web.Response:
+    cluster, form = cluster_of(request), await read_form(request)
+    ready, review = _digests(form, "ready"), _digests(form, "review")
+    with_review = required(form, "take", "ready", "all") == "all"
+    reason, trouble = form.get("reason", ""), None
+    if len(reason) > MAX_REASON:
+        trouble = REASON_TOO_LONG
+    elif with_review and not written_reason(reason):
+        trouble = "Requests that need review need a written reason, so nothing was approved."
+    if trouble:
+        return await _preview(request, offers_of_uids(cluster, [*ready, *review]), reason, trouble)
+    digests = ready | review if with_review else ready
+    actor = await actor_of(request, cluster)
+    answers = await approve_all(cluster.decider, actor, list(digests), reason, digests)
+    return await _report(request, answers, "approved", reason)
+
+
+@routes.get("/clusters/{cluster}/backlog/clear")
+async def preview_clearing(request: web.Request) -> web.Response:
+    cluster = cluster_of(request)
+    off = await why_buttons_are_off(request, cluster)
+    found = abandoned(cluster.view)
+    allowed = [each for each in found if not off[each.kind]]
+    context = {
+        "requests": allowed[:MAX_BULK],
+        "beyond": max(0, len(allowed) - MAX_BULK),
+        "off": sorted({why for each in found if (why := off[each.kind])}),
+    }
+    return await render_long(request, "bulk/clear.html", context)
+
+
+@routes.post("/clusters/{cluster}/backlog/clear")
+async def clear_previewed(request: web.Request) -> web.Response:
+    cluster, form = cluster_of(request), await read_form(request)
+    uids = list(map(uid_in, required(form, "uids").split()))
+    actor = await actor_of(request, cluster)
+    answers = await clear_superseded(cluster.decider, cluster.view, actor, uids)
+    return await _report(request, answers, "denied", skipped=len(set(uids)) - len(answers))
+
+
+def _digests(form: dict[str, str], field: str) -> dict[str, str]:
+    """One field holds them all, which keeps the largest form near half a megabyte."""
+    pairs = [item.rpartition(".") for item in form.get(field, "").split()]
+    if len(pairs) > MAX_BULK or not all(uid and digest for uid, _, digest in pairs):
+        raise InvalidInputError(f"{field}: must be at most {MAX_BULK} pairs of UID and digest")
+    return {uid_in(uid): digest for uid, _, digest in pairs}
+
+
+def _why_left_out(offer: Offer, off: dict[Kind, str | None]) -> str | None:
+    if offer.summary.verdict is Verdict.BLOCKED or offer.request.superseded:
+        return offer.summary.headline
+    return off[offer.request.kind]
+
+
+async def _preview(
+    request: web.Request, offers: list[Offer], reason: str = "", trouble: str | None = None
+) -> web.Response:
+    off = await why_buttons_are_off(request, cluster_of(request))
+    judged = [(offer, _why_left_out(offer, off)) for offer in offers]
+    # The limit cuts those that need review first, so that they never crowd out the rest.
+    possible = sorted((offer for offer, why in judged if not why), key=lambda o: not o.one_click)
+    context = {
+        "ready": [offer for offer in possible[:MAX_BULK] if offer.one_click],
+        "review": [offer for offer in possible[:MAX_BULK] if not offer.one_click],
+        "left_out": [(offer, why) for offer, why in judged if why],
+        "beyond": max(0, len(possible) - MAX_BULK),
+        "reason": reason,
+        "trouble": trouble,
+    }
+    return await render_long(request, "bulk/preview.html", context, 422 if trouble else 200)
+
+
+async def _report(
+    request: web.Request, answers: list[Answer], verb: str, reason: str = "", skipped: int = 0
+) -> web.Response:
+    context = {
+        "answers": sorted(answers, key=lambda answer: answer.done),
+        "done": sum(answer.done for answer in answers),
+        "outcomes": Counter(answer.outcome for answer in answers),
+        "verb": verb,
+        "reason": reason,
+        "skipped": skipped,
+    }
+    return await render_long(request, "bulk/report.html", context)

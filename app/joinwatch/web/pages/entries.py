@@ -1,0 +1,66 @@
+"""A ledger entry as a sentence, with the evidence that it holds."""
+
+import msgspec
+
+from joinwatch.model.audit import Audit
+from joinwatch.model.ledger import Action, Entry, Outcome
+from joinwatch.model.requests import Kind, Request
+from joinwatch.model.value import Value
+
+
+class Evidence(Value, frozen=True):
+    request: Request | None = None
+    audit: Audit | None = None
+
+
+class Told(Value, frozen=True):
+    """It reads: actor, `did`, node, `after`."""
+
+    entry: Entry
+    did: str
+    after: str
+    evidence: Evidence
+
+    @property
+    def recorded(self) -> str:
+        try:
+            return msgspec.json.format(self.entry.evidence)
+        except msgspec.DecodeError:
+            return self.entry.evidence
+
+
+_NOT_DECISIONS: dict[str, str] = {
+    Action.PAUSE: "paused automation",
+    Action.RESUME: "resumed automation",
+    Action.POLICY_CHANGE: "loaded a changed policy",
+    Action.LABEL: "set labels on",
+    Action.CLUSTER_REPLACED: "found that the cluster was rebuilt",
+}
+_AFTER: dict[str, str] = {
+    Action.OVERRIDE: "overriding the audit",
+    Action.OUTSIDE_DECISION: "outside joinwatch",
+}
+
+
+def tell(entry: Entry) -> Told:
+    try:
+        evidence = msgspec.json.decode(entry.evidence, type=Evidence)
+    except msgspec.DecodeError:  # From another release, or damaged. It still shows as recorded.
+        evidence = Evidence()
+    did = _NOT_DECISIONS.get(entry.action) or f"{_verb(entry)} {_object(entry, evidence)}"
+    return Told(entry, did, _AFTER.get(entry.action, ""), evidence)
+
+
+def _verb(entry: Entry) -> str:
+    if entry.action == Action.ATTRIBUTION:
+        return "was the user who decided"
+    if entry.outcome in (Outcome.APPROVED, Outcome.DENIED):
+        return entry.outcome
+    verb = "deny" if entry.action == Action.DENY else "approve"
+    return f"set out to {verb}" if entry.outcome == Outcome.INTENT else f"tried to {verb}"
+
+
+def _object(entry: Entry, evidence: Evidence) -> str:
+    kind = evidence.request.kind if evidence.request else Kind.OTHER
+    what = "a request" if kind is Kind.OTHER else f"a {kind} certificate"
+    return f"{what} for" if entry.node else what

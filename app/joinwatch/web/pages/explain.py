@@ -1,0 +1,69 @@
+"""Paste a log, and learn why its node is not joining."""
+
+import asyncio
+
+from aiohttp import web
+from aiohttp.typedefs import Handler
+
+from joinwatch.model.causes import CAUSES
+from joinwatch.model.errors import InvalidInputError
+from joinwatch.web.auth.forms import form_of
+from joinwatch.web.context import cluster_of
+from joinwatch.web.pages.offers import offers_of_uids, why_buttons_are_off
+from joinwatch.web.rendering import render
+from joinwatch.workflows.explain import MAX_LOG_BYTES, LogTooLargeError, explain
+
+routes = web.RouteTableDef()
+
+_ROUTE = "/clusters/{cluster}/explain"
+_MAX_FORM_BYTES = MAX_LOG_BYTES + 65536
+
+
+@web.middleware
+async def make_room_for_a_log(request: web.Request, handler: Handler) -> web.StreamResponse:
+    """Sign-in reads every form for its CSRF token, so the limit must be raised before that."""
+    resource = request.match_info.route.resource
+    if request.method != "POST" or not resource or resource.canonical != _ROUTE:
+        return await handler(request)
+    size = request.content_length or 0
+    if size > _MAX_FORM_BYTES:
+        raise web.HTTPRequestEntityTooLarge(_MAX_FORM_BYTES, size, text=str(LogTooLargeError()))
+    return await handler(request.clone(client_max_size=_MAX_FORM_BYTES))
+
+
+@routes.get(_ROUTE)
+async def explain_form(request: web.Request) -> web.Response:
+    return render(request, "explain.html", {"found": None, "trouble": None})
+
+
+@routes.post(_ROUTE)
+async def explain_log(request: web.Request) -> web.Response:
+    """The log is never put back into the form: it may hold tokens."""
+    cluster = cluster_of(request)
+    try:
+        found = await explain(await _log_of(request), [cluster])
+    except InvalidInputError as error:
+        status = 413 if isinstance(error, LogTooLargeError) else 400
+        return render(request, "explain.html", {"found": None, "trouble": str(error)}, status)
+    context = {
+        "found": found,
+        "trouble": None,
+        "causes": CAUSES,
+        "off": await why_buttons_are_off(request, cluster),
+        "offers": [offers_of_uids(cluster, [w.uid for w in item.waiting]) for item in found.items],
+    }
+    return render(request, "explain.html", context)
+
+
+async def _log_of(request: web.Request) -> bytes:
+    form = await form_of(request)
+    pasted, upload = form.get("log"), form.get("file")
+    log = pasted.strip().encode(errors="replace") if isinstance(pasted, str) else b""
+    if isinstance(upload, web.FileField):
+        with upload.file:
+            if log:
+                raise InvalidInputError("Paste a log or choose a file, not both.")
+            log = await asyncio.to_thread(upload.file.read)
+    if not log:
+        raise InvalidInputError("There was no log. Paste one, or choose a file.")
+    return log

@@ -1,0 +1,69 @@
+"""A waiting request as a page offers it: its verdict, and whether this caller may decide it."""
+
+from collections.abc import Iterable
+from itertools import islice
+
+from aiohttp import web
+
+from joinwatch.model.audit import AuditSummary, Verdict
+from joinwatch.model.errors import UnavailableError
+from joinwatch.model.problems import Problem
+from joinwatch.model.requests import KIND_OF_SIGNER, Kind, Request
+from joinwatch.model.sources import ClusterState
+from joinwatch.model.value import Value
+from joinwatch.web.context import why_cannot_decide
+from joinwatch.workflows.automation import Plan
+from joinwatch.workflows.cluster import Cluster
+
+ONE_CLICK = (Verdict.VERIFIED, Verdict.CONSISTENT)
+_FEW = 4
+
+
+class Offer(Value, frozen=True):
+    request: Request
+    summary: AuditSummary
+    plan: Plan | None
+
+    @property
+    def one_click(self) -> bool:
+        return self.summary.verdict in ONE_CLICK
+
+
+def offer_of(cluster: Cluster, waiting: Request) -> Offer:
+    summary = cluster.browser.summary(waiting)
+    return Offer(waiting, summary, cluster.automation.plan_for(waiting.uid))
+
+
+def offers_of_node(cluster: Cluster, node: str | None) -> list[Offer]:
+    """Those that its kubelet may be waiting on. A flood in one node's name shows only a few."""
+    waiting = sorted(cluster.view.requests.current_of_node(node or ""), key=lambda r: r.order)
+    return [offer_of(cluster, request) for request in waiting[-_FEW:]]
+
+
+def offers_of_uids(cluster: Cluster, uids: Iterable[str], limit: int | None = None) -> list[Offer]:
+    """Of those that still wait."""
+    found = map(cluster.view.requests.get, dict.fromkeys(uids))
+    waiting = (request for request in found if request and request.waiting)
+    return [offer_of(cluster, request) for request in islice(waiting, limit)]
+
+
+def offers_for(cluster: Cluster, problems: Iterable[Problem]) -> list[Offer]:
+    return offers_of_uids(cluster, filter(None, (each.request_uid for each in problems)), _FEW)
+
+
+async def why_buttons_are_off(request: web.Request, cluster: Cluster) -> dict[Kind, str | None]:
+    reasons: dict[Kind, str | None] = {
+        Kind.OTHER: "It is not a kubelet's request, so joinwatch leaves it alone."
+    }
+    for signer, kind in KIND_OF_SIGNER.items():
+        reasons[kind] = await _why_off(request, cluster, signer)
+    return reasons
+
+
+async def _why_off(request: web.Request, cluster: Cluster, signer: str) -> str | None:
+    if cluster.view.state is ClusterState.SYNCING:
+        return "joinwatch is still reading the cluster."
+    try:
+        return await why_cannot_decide(request, cluster, signer)
+    except UnavailableError as error:
+        return str(error)

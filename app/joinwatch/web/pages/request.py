@@ -1,0 +1,90 @@
+"""One request: its audit, the decision, and what followed."""
+
+from aiohttp import web
+
+from joinwatch.model.decisions import MAX_REASON, Answer, Order
+from joinwatch.model.errors import UnavailableError
+from joinwatch.model.ledger import EntryFilter, Outcome
+from joinwatch.web.context import actor_of, cluster_of
+from joinwatch.web.pages.entries import Told, tell
+from joinwatch.web.pages.forms import REASON_TOO_LONG, read_form, required, uid_in
+from joinwatch.web.pages.offers import offers_of_node, why_buttons_are_off
+from joinwatch.web.pages.progress import progress_of
+from joinwatch.web.rendering import Links, render
+from joinwatch.workflows.cluster import Cluster
+
+routes = web.RouteTableDef()
+
+_ENTRIES_SHOWN = 10
+_STATUS_OF_REFUSAL = {
+    Outcome.FORBIDDEN: 403,
+    Outcome.BLOCKED: 422,
+    Outcome.REASON_NEEDED: 422,
+    Outcome.UNAVAILABLE: 503,
+    Outcome.UNKNOWN: 503,
+}
+
+
+@routes.get("/clusters/{cluster}/requests/{uid}")
+async def request_page(request: web.Request) -> web.Response:
+    return await _page(request)
+
+
+@routes.post("/clusters/{cluster}/requests/{uid}")
+async def decide(request: web.Request) -> web.Response:
+    """A refusal is drawn at once and not after a redirect, so that the typed reason is kept."""
+    uid, form = uid_in(request.match_info["uid"]), await read_form(request)
+    answer = await _answer(request, uid, form)
+    if request.headers.get("Accept") == "application/json":
+        return web.json_response({"done": answer.done, "message": answer.message})
+    if answer.done:
+        return web.Response(status=303, headers={"Location": Links(request).request_url(uid)})
+    return await _page(request, answer, form.get("reason", ""))
+
+
+async def _answer(request: web.Request, uid: str, form: dict[str, str]) -> Answer:
+    cluster = cluster_of(request)
+    approve = required(form, "decision", "approve", "deny") == "approve"
+    digest, reason = required(form, "digest"), form.get("reason", "")
+    if len(reason) > MAX_REASON:
+        return Answer(uid, Outcome.REASON_NEEDED, REASON_TOO_LONG)
+    try:
+        actor = await actor_of(request, cluster)
+    except UnavailableError as error:
+        return Answer(uid, Outcome.UNAVAILABLE, str(error))
+    return await cluster.decider.decide_and_show(Order(uid, approve, actor, reason, digest))
+
+
+async def _page(
+    request: web.Request, refusal: Answer | None = None, reason: str = ""
+) -> web.Response:
+    cluster, uid = cluster_of(request), uid_in(request.match_info["uid"])
+    off = await why_buttons_are_off(request, cluster)
+    entries = await _entries(cluster, uid)
+    audited = await cluster.browser.request(uid)
+    csr = audited.request
+    context = {
+        "csr": csr,
+        "audit": audited.audit,
+        "off": off,
+        "plan": cluster.automation.plan_for(uid),
+        "progress": progress_of(cluster.view, csr),
+        "others": [o for o in offers_of_node(cluster, csr.node) if o.request.uid != uid],
+        "filed_from": cluster.sightings.filed_from(uid),
+        "entries": entries,
+        "refusal": refusal,
+        "reason": reason,
+    }
+    status = _STATUS_OF_REFUSAL.get(refusal.outcome, 409) if refusal else 200
+    return render(request, "request.html", context, status)
+
+
+async def _entries(cluster: Cluster, uid: str) -> list[Told] | None:
+    """None while the database is down: a waiting request can be shown without it."""
+    try:
+        page = await cluster.audit_history.entries(
+            EntryFilter(csr_uid=uid), _ENTRIES_SHOWN, newest_first=True
+        )
+    except UnavailableError:
+        return None
+    return [tell(entry) for entry in page.items]

@@ -1,0 +1,67 @@
+// Brings the parts of a page that have an id and `data-live` up to date from a fresh copy.
+//
+//   data-live           is replaced, but not while that could move something that is in use
+//   data-live="always"  is replaced at once; it keeps its size
+//   data-live="rows"    is replaced only when asked; see rows.js
+//   data-steady         holds buttons: nothing moves while the pointer is over it
+//   data-digest         is evidence: when the digest changes, the reader must ask to see it
+
+const contents = new WeakMap();
+
+// Relative times change by themselves, and are no news.
+const contentOf = (region) => region.innerHTML.replace(/(data-clock="\w+">)[^<]*/g, "$1");
+const typedIn = (region) => [...region.querySelectorAll("textarea")].filter((area) => area.value);
+
+export const regions = () => [...document.querySelectorAll("[data-live][id]")];
+
+export function rememberRegions() {
+  for (const region of regions()) contents.set(region, contentOf(region));
+}
+
+function inUse(region) {
+  const selection = getSelection();
+  return (
+    document.querySelector("[data-steady]:hover") ||
+    region.querySelector(":focus-visible, figure:hover") ||
+    (!selection.isCollapsed && selection.containsNode(region, true))
+  );
+}
+
+function carryOver(old, next) {
+  const twin = (element) => element.id && next.querySelector(`#${CSS.escape(element.id)}`);
+  for (const details of old.querySelectorAll("details[open]")) {
+    if (twin(details)) twin(details).open = true;
+  }
+  const picked = new Set([...old.querySelectorAll("[name=pick]:checked")].map((box) => box.value));
+  for (const box of next.querySelectorAll("[name=pick]")) box.checked = picked.has(box.value);
+  for (const area of typedIn(old)) {
+    if (!twin(area)) next.append(area.closest(".field").cloneNode(true));
+    twin(area).value = area.value;
+    twin(area).closest("details")?.setAttribute("open", "");
+  }
+}
+
+function replace(old, fresh) {
+  const next = document.importNode(fresh, true);
+  contents.set(next, contentOf(fresh));
+  carryOver(old, next);
+  old.replaceWith(next);
+}
+
+// Returns what to call the change that was held back, if the reader should know of it.
+export function updateRegions(page, { asked }) {
+  let held = null;
+  for (const region of regions()) {
+    const fresh = page.getElementById(region.id);
+    const mode = region.dataset.live;
+    if (!fresh || (mode === "rows" && !asked)) continue;
+    const { digest } = region.dataset;
+    const newEvidence = digest && fresh.dataset.digest && digest !== fresh.dataset.digest;
+    if (mode !== "rows" && !newEvidence && contents.get(region) === contentOf(fresh)) continue;
+    if (asked || mode === "always") replace(region, fresh);
+    else if (newEvidence) held = "The evidence has changed";
+    else if (!inUse(region) && !typedIn(region).length) replace(region, fresh);
+    else if (region.matches("[data-steady]")) held ??= "There is news";
+  }
+  return held;
+}

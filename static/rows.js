@@ -1,0 +1,56 @@
+// The backlog's rows stay where they are. Only the cell that holds the button ever changes.
+
+const rowsIn = (page) => [...page.querySelectorAll("#backlog tr[data-uid]")];
+
+export const shownRequests = () => rowsIn(document).map((row) => row.dataset.uid);
+
+function retire(row, template) {
+  const cell = row.querySelector(".action > div");
+  const hadFocus = cell.contains(document.activeElement);
+  if (cell.innerHTML !== template.innerHTML) cell.innerHTML = template.innerHTML;
+  if (hadFocus) cell.querySelector("a").focus({ preventScroll: true });
+  row.dataset.retired = "";
+  const box = row.querySelector("[name=pick]");
+  if (box) Object.assign(box, { checked: false, disabled: true });
+}
+
+// Returns what to call the rows that wait to be shown, if there are any.
+export function updateRows(page) {
+  const [backlog, fresh] = [document, page].map((each) => each.getElementById("backlog"));
+  if (!backlog || !fresh) return null;
+  const shown = new Map(rowsIn(document).map((row) => [row.dataset.uid, row]));
+  for (const template of page.querySelectorAll("template[data-for]")) {
+    const row = shown.get(template.dataset.for);
+    if (row && template.dataset.digest !== row.dataset.digest) retire(row, template);
+  }
+  const offered = rowsIn(page);
+  // One empty state may follow another, as when the cluster goes stale.
+  if (!shown.size && !offered.length && backlog.innerHTML !== fresh.innerHTML) {
+    backlog.innerHTML = fresh.innerHTML;
+  }
+  const added = offered.filter((row) => !shown.has(row.dataset.uid)).length;
+  const changed = offered.filter((row) => shown.get(row.dataset.uid)?.matches("[data-retired]")).length;
+  if (added && !shown.size) backlog.querySelector(".empty h2").textContent = "Requests have arrived";
+  return [added && `${added} new`, changed && `${changed} changed`].filter(Boolean).join(", ") || null;
+}
+
+export function approveInPlace({ onAnswer }) {
+  document.addEventListener("submit", async (event) => {
+    const form = event.target;
+    if (!form.closest("#backlog tr[data-uid]")) return;
+    event.preventDefault();
+    const button = form.querySelector("button");
+    if (button.ariaDisabled === "true") return;
+    button.ariaDisabled = "true";
+    let answer = { done: false, message: "No answer came. Open the request to see where it stands." };
+    try {
+      const body = new URLSearchParams(new FormData(form));
+      const response = await fetch(form.action, { method: "POST", body, headers: { Accept: "application/json" } });
+      answer = await response.json();
+    } catch {
+      // The message above stands.
+    }
+    if (!answer.done) button.ariaDisabled = null;
+    onAnswer(answer.done ? null : (answer.message ?? answer.detail));
+  });
+}
