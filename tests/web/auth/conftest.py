@@ -6,19 +6,19 @@ import pytest
 
 from joinwatch.model.settings import AuthMode
 from joinwatch.workflows import sign_in_cache, sign_in_reviews
-from tests.web.auth.people import Account, Browser
+from tests.web.auth.people import Account, Visitor
 
 
 @pytest.fixture
-async def browser():
-    """`browser(joinwatch)` is a new client with no credential, which keeps cookies."""
+async def visitor():
+    """`visitor(joinwatch)` is a new client with no credential, which keeps cookies."""
     async with AsyncExitStack() as stack:
 
         def new(joinwatch, **options):
             jar = aiohttp.CookieJar(unsafe=True)
             http = aiohttp.ClientSession(joinwatch.url, cookie_jar=jar, **options)
             stack.push_async_callback(http.close)
-            return Browser(http)
+            return Visitor(http)
 
         yield new
 

@@ -50,7 +50,7 @@ class Account:
         await asyncio.to_thread(self._plane.call, "DELETE", SERVICE_ACCOUNTS.path(self._name))
 
 
-class Browser:
+class Visitor:
     def __init__(self, http):
         self.http = http
 
@@ -75,8 +75,8 @@ class Browser:
     async def sign_in(self, token, **fields):
         return await self.post("/login", data={"token": token, **fields})
 
-    async def csrf(self):
-        return re.search(r'name="csrf" value="(\w+)"', (await self.get(PAGE)).page)[1]
+    async def csrf(self, page=PAGE):
+        return re.search(r'name="csrf" value="(\w+)"', (await self.get(page)).page)[1]
 
     @property
     def cookies(self):

@@ -23,13 +23,13 @@ def closed_routes(joinwatch):
 
 
 @pytest.mark.parametrize("auth", AuthMode)
-async def test_every_route_refuses_an_anonymous_caller(start_joinwatch, browser, auth):
+async def test_every_route_refuses_an_anonymous_caller(start_joinwatch, visitor, auth):
     joinwatch = await start_joinwatch(web={"auth": auth, "ingest_token": INGEST_TOKEN})
     routes = list(closed_routes(joinwatch))
     assert len(routes) > 20
     claims = {"X-Forwarded-User": "admin", "X-Remote-User": "admin", "Impersonate-User": "admin"}
     for method, _, path in [*routes, ("GET", "", "/unknown"), ("PUT", "", "/api/v1/clusters")]:
-        response = await browser(joinwatch).send(method, path, headers=claims)
+        response = await visitor(joinwatch).send(method, path, headers=claims)
         assert response.status == 401, (method, path)
         assert response.headers["WWW-Authenticate"].startswith("Bearer")
         for_programs = path.startswith(("/api/", "/metrics"))
@@ -39,9 +39,9 @@ async def test_every_route_refuses_an_anonymous_caller(start_joinwatch, browser,
 
 
 @pytest.mark.parametrize("auth", AuthMode)
-async def test_the_ingest_token_opens_only_the_webhook(start_joinwatch, browser, auth):
+async def test_the_ingest_token_opens_only_the_webhook(start_joinwatch, visitor, auth):
     joinwatch = await start_joinwatch(web={"auth": auth, "ingest_token": INGEST_TOKEN})
-    client, webhook = browser(joinwatch), f"{joinwatch.api}/apiserver-audit"
+    client, webhook = visitor(joinwatch), f"{joinwatch.api}/apiserver-audit"
     for method, pattern, path in closed_routes(joinwatch):
         if pattern != WEBHOOK:
             response = await client.send(method, path, headers=bearer(INGEST_TOKEN))
@@ -50,9 +50,9 @@ async def test_the_ingest_token_opens_only_the_webhook(start_joinwatch, browser,
     assert (await client.post(webhook, json=NO_EVENTS, headers=bearer(TOKEN))).status == 401
 
 
-async def test_the_webhook_takes_no_cookie_and_outlasts_wrong_tokens(start_joinwatch, browser):
+async def test_the_webhook_takes_no_cookie_and_outlasts_wrong_tokens(start_joinwatch, visitor):
     joinwatch = await start_joinwatch(web={"ingest_token": INGEST_TOKEN})
-    client, webhook = browser(joinwatch), f"{joinwatch.api}/apiserver-audit"
+    client, webhook = visitor(joinwatch), f"{joinwatch.api}/apiserver-audit"
     await client.sign_in(TOKEN)
     csrf = {"X-CSRF-Token": await client.csrf()}
     assert (await client.post(webhook, json=NO_EVENTS, headers=csrf)).status == 401
@@ -63,9 +63,9 @@ async def test_the_webhook_takes_no_cookie_and_outlasts_wrong_tokens(start_joinw
 
 
 @pytest.mark.parametrize("token", ["", TOKEN])
-async def test_the_webhook_is_off_without_its_token(joinwatch, browser, token):
+async def test_the_webhook_is_off_without_its_token(joinwatch, visitor, token):
     path = f"{joinwatch.api}/apiserver-audit"
-    response = await browser(joinwatch).post(path, json=NO_EVENTS, headers=bearer(token))
+    response = await visitor(joinwatch).post(path, json=NO_EVENTS, headers=bearer(token))
     assert response.status == 404
 
 
@@ -74,14 +74,14 @@ async def test_the_two_tokens_must_differ(start_joinwatch):
         await start_joinwatch(web={"ingest_token": TOKEN})
 
 
-async def test_an_empty_token_lets_nobody_in(start_joinwatch, browser):
-    client = browser(await start_joinwatch(web={"token": ""}))
+async def test_an_empty_token_lets_nobody_in(start_joinwatch, visitor):
+    client = visitor(await start_joinwatch(web={"token": ""}))
     assert await client.status("/api/v1/clusters", headers=bearer("")) == 401
     assert (await client.sign_in("")).status == 401
 
 
-async def test_open_routes_tell_a_stranger_nothing_of_the_cluster(joinwatch, browser):
+async def test_open_routes_tell_a_stranger_nothing_of_the_cluster(joinwatch, visitor):
     for path in ("/healthz", "/readyz", "/login", "/static/app.css"):
-        response = await browser(joinwatch).get(path)
+        response = await visitor(joinwatch).get(path)
         assert response.status == 200
         assert joinwatch.cluster.name not in response.page

@@ -1,3 +1,5 @@
+import asyncio
+
 import aiohttp
 import pytest
 from yarl import URL
@@ -9,7 +11,7 @@ from tests.web.auth.people import PAGE, bearer
 CLUSTERS = "/api/v1/clusters"
 
 
-async def test_every_kind_of_response_has_the_headers(joinwatch, browser):
+async def test_every_kind_of_response_has_the_headers(joinwatch, visitor):
     async def check(client, path):
         async with client.http.get(path, allow_redirects=False) as response:
             policy = response.headers["Content-Security-Policy"]
@@ -19,16 +21,16 @@ async def test_every_kind_of_response_has_the_headers(joinwatch, browser):
             assert response.headers["Referrer-Policy"] == "same-origin"
             return response.headers["Cache-Control"]
 
-    operator = browser(joinwatch, headers=bearer(TOKEN))
+    operator = visitor(joinwatch, headers=bearer(TOKEN))
     paths = (CLUSTERS, PAGE, "/healthz", f"{joinwatch.api}/events", f"/login?token={TOKEN}")
     for path in paths:
-        assert await check(browser(joinwatch), path) == await check(operator, path) == "no-store"
-    assert await check(browser(joinwatch), "/static/app.css") == "no-cache"
+        assert await check(visitor(joinwatch), path) == await check(operator, path) == "no-store"
+    assert await check(visitor(joinwatch), "/static/app.css") == "no-cache"
 
 
-async def test_an_unknown_host_is_refused_but_by_probes(start_joinwatch, browser):
+async def test_an_unknown_host_is_refused_but_by_probes(start_joinwatch, visitor):
     joinwatch = await start_joinwatch(web={"allowed_hosts": ("joinwatch.example",)})
-    client = browser(joinwatch, headers=bearer(TOKEN))
+    client = visitor(joinwatch, headers=bearer(TOKEN))
     for path in (CLUSTERS, "/login", "/static/app.css"):
         response = await client.get(path, headers={"Host": "rebound.example"})
         assert (response.status, "--allowed-host" in response.page) == (400, True)
@@ -37,13 +39,13 @@ async def test_an_unknown_host_is_refused_but_by_probes(start_joinwatch, browser
 
 
 @pytest.mark.parametrize("target", ["/a%00", "/%ff", "/login?token=%00", f"{CLUSTERS}?x=%ed%a0%80"])
-async def test_an_address_that_is_not_text_is_400(joinwatch, browser, target):
-    client = browser(joinwatch, headers=bearer(TOKEN))
+async def test_an_address_that_is_not_text_is_400(joinwatch, visitor, target):
+    client = visitor(joinwatch, headers=bearer(TOKEN))
     assert await client.status(URL(joinwatch.url + target, encoded=True)) == 400
 
 
-async def test_a_malformed_form_is_400(joinwatch, browser):
-    client = browser(joinwatch, headers=bearer(TOKEN))
+async def test_a_malformed_form_is_400(joinwatch, visitor):
+    client = visitor(joinwatch, headers=bearer(TOKEN))
     for kind, body in (
         ("application/x-www-form-urlencoded", b"token=\xff"),
         ("application/x-www-form-urlencoded; charset=nonsense", b"token=a"),
@@ -61,10 +63,20 @@ async def test_a_malformed_form_is_400(joinwatch, browser):
             assert response.status == 400, (path, body)
 
 
-async def test_tls_makes_the_cookie_secure(control_plane, start_joinwatch, browser):
+async def test_a_request_that_is_not_http_is_not_quoted_in_the_log(joinwatch, caplog):
+    url = URL(joinwatch.url)
+    reader, writer = await asyncio.open_connection(url.host, url.port)
+    writer.write(b"GET / HTTP/1.1\r\nHost: localhost\r\nCookie: a=private\x01\r\n\r\n")
+    assert b" 400 " in await reader.readline()
+    writer.close()
+    await writer.wait_closed()
+    assert "private" not in caplog.text
+
+
+async def test_tls_makes_the_cookie_secure(control_plane, start_joinwatch, visitor):
     certificate, key = control_plane.serving_files()
     joinwatch = await start_joinwatch(web={"tls_cert": certificate, "tls_key": key})
-    client = browser(joinwatch, connector=aiohttp.TCPConnector(ssl=control_plane.ssl_context()))
+    client = visitor(joinwatch, connector=aiohttp.TCPConnector(ssl=control_plane.ssl_context()))
     (cookie,) = (await client.sign_in(TOKEN)).cookies.values()
     assert joinwatch.url.startswith("https://")
     assert cookie["secure"]
@@ -72,9 +84,9 @@ async def test_tls_makes_the_cookie_secure(control_plane, start_joinwatch, brows
 
 
 @pytest.mark.parametrize("kept", ["", "/tools/jw"], ids=["the proxy strips it", "it does not"])
-async def test_under_a_path_prefix(start_joinwatch, browser, kept):
+async def test_under_a_path_prefix(start_joinwatch, visitor, kept):
     joinwatch = await start_joinwatch(web={"external_url": "https://ops.example/tools/jw/"})
-    client = browser(joinwatch, headers={"Origin": "https://ops.example"})
+    client = visitor(joinwatch, headers={"Origin": "https://ops.example"})
     form = (await client.get(f"{kept}/clusters/sandbox?a=%20b")).page
     assert 'action="/tools/jw/login"' in form
     assert 'href="/tools/jw/static/app.css' in form

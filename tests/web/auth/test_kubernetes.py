@@ -37,15 +37,15 @@ async def waiting(admin, joinwatch, node="worker-1"):
     ],
 )
 async def test_rights_are_the_clusters(
-    shared, admin, account, browser, rules, view, client, serving
+    shared, admin, account, visitor, rules, view, client, serving
 ):
     user = await account(rules)
     await admin.create_node("worker-2", [("InternalIP", "192.0.2.2")])
     csrs = [await waiting(admin, shared), await admin.file_serving("worker-2", ["192.0.2.2"])]
     await shared.seen(csrs[1])
-    caller = browser(shared, headers=user.headers)
+    caller = visitor(shared, headers=user.headers)
     assert await caller.status(f"{shared.api}/backlog") == await caller.status(CLUSTERS) == view
-    assert (await browser(shared).sign_in(user.token)).status == (303 if view == 200 else 403)
+    assert (await visitor(shared).sign_in(user.token)).status == (303 if view == 200 else 403)
     for csr, expected in zip(csrs, (client, serving), strict=True):
         response = await caller.post(approval(shared, csr))
         assert response.status == expected, response.page
@@ -54,13 +54,13 @@ async def test_rights_are_the_clusters(
 
 
 @pytest.mark.parametrize("token", ["nonsense", "two words", "é", "x" * 20_000])
-async def test_a_token_that_the_cluster_does_not_know_is_401(shared, browser, token):
-    assert await browser(shared).status(CLUSTERS, headers=bearer(token)) == 401
-    assert (await browser(shared).sign_in(token)).status == 401
+async def test_a_token_that_the_cluster_does_not_know_is_401(shared, visitor, token):
+    assert await visitor(shared).status(CLUSTERS, headers=bearer(token)) == 401
+    assert (await visitor(shared).sign_in(token)).status == 401
 
 
-async def test_a_cluster_token_is_not_taken_from_an_address(shared, account, browser):
-    client, user = browser(shared), await account(VIEWER)
+async def test_a_cluster_token_is_not_taken_from_an_address(shared, account, visitor):
+    client, user = visitor(shared), await account(VIEWER)
     assert (await client.status(f"/login?token={user.token}"), client.cookies) == (400, {})
 
 
@@ -73,9 +73,9 @@ async def test_a_cluster_token_is_not_taken_from_an_address(shared, account, bro
     ],
 )
 async def test_answers_that_other_authenticators_give(
-    proxy, start_shared, browser, name, token, status
+    proxy, start_shared, visitor, name, token, status
 ):
-    client = browser(await start_shared(kubeconfig=proxy.write_kubeconfig()))
+    client = visitor(await start_shared(kubeconfig=proxy.write_kubeconfig()))
     user = {"username": name, "groups": ["system:masters"]}
     proxy.answer(201, {"status": {"authenticated": True, "user": user}}, path="tokenreviews")
     response = await client.sign_in(token)
@@ -83,18 +83,18 @@ async def test_answers_that_other_authenticators_give(
     assert len(response.headers.get("Set-Cookie", "")) < 4096
 
 
-async def test_a_missing_rule_of_our_own_is_named(control_plane, start_shared, account, browser):
+async def test_a_missing_rule_of_our_own_is_named(control_plane, start_shared, account, visitor):
     ours = await account([rule("", "nodes", "list watch")])
     kubeconfig = control_plane.write_kubeconfig(token=ours.token)
     joinwatch = await start_shared(kubeconfig=kubeconfig, live=False)
-    response = await browser(joinwatch).get(CLUSTERS, headers=ours.headers)
+    response = await visitor(joinwatch).get(CLUSTERS, headers=ours.headers)
     assert response.status == 503
     assert "tokenreviews" in response.page
 
 
-async def test_a_session_does_not_outlive_its_token(shared, admin, account, browser, monkeypatch):
+async def test_a_session_does_not_outlive_its_token(shared, admin, account, visitor, monkeypatch):
     monkeypatch.setattr("joinwatch.workflows.sign_in_reviews.FRESH_SECONDS", 600)
-    user, client, csr = await account(APPROVER), browser(shared), await waiting(admin, shared)
+    user, client, csr = await account(APPROVER), visitor(shared), await waiting(admin, shared)
     await client.sign_in(user.token)
     csrf = {"X-CSRF-Token": await client.csrf()}
     await user.revoke()
@@ -112,10 +112,10 @@ async def test_a_session_does_not_outlive_its_token(shared, admin, account, brow
 
 
 async def test_losing_the_right_to_view_ends_pages_and_streams(
-    shared, account, browser, no_caching, monkeypatch
+    shared, account, visitor, no_caching, monkeypatch
 ):
     monkeypatch.setattr(gate, "RECHECK_SECONDS", 0)
-    user, client = await account(VIEWER), browser(shared)
+    user, client = await account(VIEWER), visitor(shared)
     await client.sign_in(user.token)
     async with client.http.get(f"{shared.api}/events") as stream:
         assert stream.status == 200
@@ -125,11 +125,13 @@ async def test_losing_the_right_to_view_ends_pages_and_streams(
     assert (await client.post("/logout", data={"csrf": await client.csrf()})).status == 303
 
 
-async def test_a_token_that_a_proxy_adds_is_no_use_to_another_site(shared, admin, account, browser):
+async def test_a_token_that_a_proxy_adds_is_no_use_to_another_site(shared, admin, account, visitor):
     user, csr = await account(APPROVER), await waiting(admin, shared)
-    forwarded = browser(shared, headers={"X-Forwarded-Access-Token": user.token})
-    own = {"X-CSRF-Token": await forwarded.csrf()}
-    for client in (forwarded, browser(shared, headers=user.headers)):
+    forwarded = visitor(shared, headers={"X-Forwarded-Access-Token": user.token})
+    own = {
+        "X-CSRF-Token": await forwarded.csrf(f"/clusters/sandbox/requests/{csr['metadata']['uid']}")
+    }
+    for client in (forwarded, visitor(shared, headers=user.headers)):
         assert await client.status(CLUSTERS) == 200
         for foreign in ({"Origin": "https://other.example"}, {"Sec-Fetch-Site": "cross-site"}):
             assert (await client.post(approval(shared, csr), headers=own | foreign)).status == 403
@@ -138,25 +140,25 @@ async def test_a_token_that_a_proxy_adds_is_no_use_to_another_site(shared, admin
     assert (await forwarded.post(approval(shared, csr), headers=own)).status == 200
 
 
-async def test_failures_do_not_lock_out_those_signed_in(proxy, start_shared, account, browser):
+async def test_failures_do_not_lock_out_those_signed_in(proxy, start_shared, account, visitor):
     shared, user = await start_shared(kubeconfig=proxy.write_kubeconfig()), await account(VIEWER)
-    client, stranger = browser(shared), browser(shared)
+    client, stranger = visitor(shared), visitor(shared)
     await client.sign_in(user.token)
     for attempt in range(2 * BURST):
         refused = await stranger.get(CLUSTERS, headers=bearer(f"wrong-{attempt}"))
     assert (refused.status, int(refused.headers["Retry-After"]) > 0) == (429, True)
     assert len(proxy.seen(path="tokenreviews")) < 2 * BURST
     assert await client.status(CLUSTERS) == 200
-    assert await browser(shared).status(CLUSTERS, headers=user.headers) == 200
+    assert await visitor(shared).status(CLUSTERS, headers=user.headers) == 200
 
 
 async def test_tokens_reach_neither_logs_nor_the_database(
-    start_shared, admin, account, browser, tmp_path, caplog
+    start_shared, admin, account, visitor, tmp_path, caplog
 ):
     caplog.set_level(logging.WARNING)
     with capture_logs() as logs:
         shared, user = await start_shared(), await account(APPROVER)
-        client, csr = browser(shared), await waiting(admin, shared)
+        client, csr = visitor(shared), await waiting(admin, shared)
         await client.sign_in(user.token + "x")
         await client.sign_in(user.token)
         await client.post(approval(shared, csr), headers={"X-CSRF-Token": await client.csrf()})
@@ -180,9 +182,9 @@ async def test_tokens_reach_neither_logs_nor_the_database(
     ],
 )
 async def test_a_viewer_sees_why_the_button_is_off(
-    start_shared, admin, account, browser, rules, read_only, why
+    start_shared, admin, account, visitor, rules, read_only, why
 ):
     shared, user = await start_shared(read_only=read_only), await account(rules)
     uid = (await waiting(admin, shared))["metadata"]["uid"]
-    response = await browser(shared).get(f"/clusters/sandbox/requests/{uid}", headers=user.headers)
+    response = await visitor(shared).get(f"/clusters/sandbox/requests/{uid}", headers=user.headers)
     assert why in response.page

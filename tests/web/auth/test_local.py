@@ -16,8 +16,8 @@ from tests.web.auth.people import PAGE, approval, bearer
 CLUSTERS = "/api/v1/clusters"
 
 
-async def test_the_link_trades_the_token_for_a_cookie(joinwatch, browser):
-    client = browser(joinwatch)
+async def test_the_link_trades_the_token_for_a_cookie(joinwatch, visitor):
+    client = visitor(joinwatch)
     response = await client.get(f"/login?token={TOKEN}", headers={"Sec-Fetch-Site": "cross-site"})
     assert (response.status, response.headers["Location"]) == (303, "/")
     (cookie,) = response.cookies.values()
@@ -26,8 +26,8 @@ async def test_the_link_trades_the_token_for_a_cookie(joinwatch, browser):
     assert await client.status(CLUSTERS) == 200
 
 
-async def test_the_form_returns_to_the_page_that_was_asked_for(joinwatch, browser):
-    client, wanted = browser(joinwatch), "/clusters/sandbox/backlog?page=2"
+async def test_the_form_returns_to_the_page_that_was_asked_for(joinwatch, visitor):
+    client, wanted = visitor(joinwatch), "/clusters/sandbox/backlog?page=2"
     refused = await client.get(wanted)
     assert refused.status == 401
     assert f'name="next" value="{wanted}"' in refused.page
@@ -38,10 +38,10 @@ async def test_the_form_returns_to_the_page_that_was_asked_for(joinwatch, browse
     assert (await client.sign_in(f" {TOKEN}\n", next=wanted)).headers["Location"] == wanted
 
 
-async def test_a_cookie_needs_the_csrf_token_and_our_origin(joinwatch, admin, browser):
+async def test_a_cookie_needs_the_csrf_token_and_our_origin(joinwatch, admin, visitor):
     csr = await admin.file_client("worker-1")
     await joinwatch.seen(csr)
-    client, other, path = browser(joinwatch), browser(joinwatch), approval(joinwatch, csr)
+    client, other, path = visitor(joinwatch), visitor(joinwatch), approval(joinwatch, csr)
     await client.sign_in(TOKEN)
     await other.sign_in(TOKEN)
     own = {"X-CSRF-Token": await client.csrf()}
@@ -59,30 +59,30 @@ async def test_a_cookie_needs_the_csrf_token_and_our_origin(joinwatch, admin, br
     assert (await client.post(path, headers=own | {"Origin": joinwatch.url})).status == 200
 
 
-async def test_another_site_cannot_sign_a_browser_in(joinwatch, browser):
+async def test_another_site_cannot_sign_a_browser_in(joinwatch, visitor):
     foreign = {"Origin": "https://other.example"}
-    response = await browser(joinwatch).post("/login", data={"token": TOKEN}, headers=foreign)
+    response = await visitor(joinwatch).post("/login", data={"token": TOKEN}, headers=foreign)
     assert (response.status, dict(response.cookies)) == (403, {})
 
 
 async def test_the_actor_is_the_kubeconfigs_user_and_is_asked_for_once(
-    admin, proxy, start_joinwatch, browser
+    admin, proxy, start_joinwatch, visitor
 ):
     joinwatch = await start_joinwatch(kubeconfig=proxy.write_kubeconfig())
     for node in ("worker-1", "worker-2"):
         csr = await admin.file_client(node)
         await joinwatch.seen(csr)
-        response = await browser(joinwatch).post(approval(joinwatch, csr), headers=bearer(TOKEN))
+        response = await visitor(joinwatch).post(approval(joinwatch, csr), headers=bearer(TOKEN))
         assert response.status == 200
         assert {entry.actor for entry in await joinwatch.ledger(csr)} == {"admin"}
     assert len(proxy.seen(path="selfsubjectreviews")) == 1
 
 
 async def test_no_name_is_made_up_when_the_cluster_cannot_give_one(
-    admin, proxy, start_joinwatch, browser
+    admin, proxy, start_joinwatch, visitor
 ):
     joinwatch = await start_joinwatch(kubeconfig=proxy.write_kubeconfig())
-    client, csr = browser(joinwatch, headers=bearer(TOKEN)), await admin.file_client("worker-1")
+    client, csr = visitor(joinwatch, headers=bearer(TOKEN)), await admin.file_client("worker-1")
     await joinwatch.seen(csr)
     fault = proxy.unavailable(path="selfsubjectreviews", times=None)
     assert await client.status(f"{joinwatch.api}/backlog") == 200
@@ -94,12 +94,12 @@ async def test_no_name_is_made_up_when_the_cluster_cannot_give_one(
 
 
 async def test_signing_out_ends_copies_of_the_cookie_and_its_streams(
-    joinwatch, browser, monkeypatch
+    joinwatch, visitor, monkeypatch
 ):
     monkeypatch.setattr(gate, "RECHECK_SECONDS", 0)
-    client = browser(joinwatch)
+    client = visitor(joinwatch)
     await client.sign_in(TOKEN)
-    copy = browser(joinwatch, cookies=client.cookies)
+    copy = visitor(joinwatch, cookies=client.cookies)
     assert (await client.post("/logout")).status == 403
     async with copy.http.get(f"{joinwatch.api}/events") as stream:
         assert stream.status == 200
@@ -109,34 +109,34 @@ async def test_signing_out_ends_copies_of_the_cookie_and_its_streams(
     assert await copy.status(CLUSTERS) == 401
 
 
-async def test_sessions_expire_and_their_rows_are_pruned(joinwatch, browser, monkeypatch, tmp_path):
+async def test_sessions_expire_and_their_rows_are_pruned(joinwatch, visitor, monkeypatch, tmp_path):
     monkeypatch.setattr(sign_in_sessions, "LIFETIME", timedelta(0))
-    expired = browser(joinwatch)
+    expired = visitor(joinwatch)
     await expired.sign_in(TOKEN)
     assert expired.cookies
     assert await expired.status(CLUSTERS) == 401
     monkeypatch.setattr(sign_in_sessions, "LIFETIME", timedelta(hours=1))
-    await browser(joinwatch).sign_in(TOKEN)
+    await visitor(joinwatch).sign_in(TOKEN)
     with closing(sqlite3.connect(tmp_path / "joinwatch.db")) as database:
         assert database.execute("SELECT count(*) FROM sessions").fetchone() == (1,)
 
 
 @pytest.mark.parametrize(("token", "status"), [(TOKEN, 200), ("another-token-0123456789", 401)])
 async def test_a_session_outlives_a_restart_but_not_the_token(
-    joinwatch, start_joinwatch, browser, token, status
+    joinwatch, start_joinwatch, visitor, token, status
 ):
-    client = browser(joinwatch)
+    client = visitor(joinwatch)
     await client.sign_in(TOKEN)
     await joinwatch.stop()
     restarted = await start_joinwatch(web={"token": token})
-    assert await browser(restarted, cookies=client.cookies).status(CLUSTERS) == status
+    assert await visitor(restarted, cookies=client.cookies).status(CLUSTERS) == status
 
 
 async def test_two_servers_on_one_host_keep_their_own_sessions(
-    joinwatch, start_joinwatch, browser, tmp_path
+    joinwatch, start_joinwatch, visitor, tmp_path
 ):
     second = await start_joinwatch(database=f"sqlite:///{tmp_path / 'second.db'}")
-    client = browser(joinwatch)
+    client = visitor(joinwatch)
     await client.sign_in(TOKEN)
     await client.get(f"{second.url}/login?token={TOKEN}")
     assert len(client.cookies) == 2
@@ -145,10 +145,10 @@ async def test_two_servers_on_one_host_keep_their_own_sessions(
 
 @pytest.mark.parametrize(("token", "status"), [(TOKEN, 200), ("short", 429)])
 async def test_failures_hold_back_only_what_could_be_guessed(
-    start_joinwatch, browser, token, status
+    start_joinwatch, visitor, token, status
 ):
     joinwatch = await start_joinwatch(web={"token": token})
-    operator, stranger = browser(joinwatch), browser(joinwatch)
+    operator, stranger = visitor(joinwatch), visitor(joinwatch)
     await operator.sign_in(token)
     for _ in range(BURST):
         await stranger.sign_in("wrong")
@@ -156,7 +156,7 @@ async def test_failures_hold_back_only_what_could_be_guessed(
     refused = await stranger.sign_in("wrong")
     assert (refused.status, int(refused.headers["Retry-After"]) > 0) == (429, True)
     assert await operator.status(CLUSTERS) == 200
-    assert await browser(joinwatch).status(CLUSTERS, headers=bearer(token)) == status
+    assert await visitor(joinwatch).status(CLUSTERS, headers=bearer(token)) == status
 
 
 @pytest.fixture
@@ -165,14 +165,14 @@ def own_postgres():
         yield server
 
 
-async def test_while_the_database_is_down(own_postgres, start_joinwatch, browser, monkeypatch):
+async def test_while_the_database_is_down(own_postgres, start_joinwatch, visitor, monkeypatch):
     joinwatch = await start_joinwatch(database=own_postgres.create_database())
-    client = browser(joinwatch)
+    client = visitor(joinwatch)
     await client.sign_in(TOKEN)
     await asyncio.to_thread(own_postgres.stop)
     assert await client.status(CLUSTERS) == 200
-    assert await browser(joinwatch).status(CLUSTERS, headers=bearer(TOKEN)) == 200
-    refused = await browser(joinwatch).sign_in(TOKEN)
+    assert await visitor(joinwatch).status(CLUSTERS, headers=bearer(TOKEN)) == 200
+    refused = await visitor(joinwatch).sign_in(TOKEN)
     assert refused.status == 503
     assert "the database cannot be used" in refused.page
     monkeypatch.setattr(sign_in_cache, "STAND_IN_SECONDS", 0)

@@ -16,26 +16,26 @@ CLUSTERS = "/api/v1/clusters"
 
 
 async def test_replicas_share_sign_ins_and_their_end(
-    start_shared, postgres_url, admin, account, browser
+    postgres_url, start_shared, admin, account, visitor
 ):
     first, second = [await start_shared(database=postgres_url) for _ in range(2)]
-    user, client, csr = await account(APPROVER), browser(first), await admin.file_client("worker-1")
+    user, client, csr = await account(APPROVER), visitor(first), await admin.file_client("worker-1")
     await second.seen(csr)
     await client.sign_in(user.token)
     csrf = {"X-CSRF-Token": await client.csrf()}
-    elsewhere = browser(second, cookies=client.cookies)
+    elsewhere = visitor(second, cookies=client.cookies)
     assert (await elsewhere.post(approval(second, csr), headers=csrf)).status == 200
     assert (await client.post("/logout", headers=csrf)).status == 303
     assert await elsewhere.status(CLUSTERS) == 401
 
 
 async def test_while_the_api_server_is_down_the_signed_in_only_read(
-    proxy, start_shared, postgres_url, admin, account, browser, no_caching, monkeypatch
+    proxy, postgres_url, start_shared, admin, account, visitor, no_caching, monkeypatch
 ):
     options = {"database": postgres_url, "kubeconfig": proxy.write_kubeconfig()}
     shared, replica = [await start_shared(**options) for _ in range(2)]
     user, newcomer = await account(APPROVER), await account(APPROVER)
-    client, csr = browser(shared), await admin.file_client("worker-1")
+    client, csr = visitor(shared), await admin.file_client("worker-1")
     await shared.seen(csr)
     await client.sign_in(user.token)
     csrf, backlog = {"X-CSRF-Token": await client.csrf()}, f"{shared.api}/backlog"
@@ -44,10 +44,10 @@ async def test_while_the_api_server_is_down_the_signed_in_only_read(
     await eventually(lambda: shared.view.state == "stale")
 
     assert await client.status(backlog) == 200
-    assert await browser(shared).status(backlog, headers=user.headers) == 200
-    assert await browser(replica, cookies=client.cookies).status(backlog) == 200
+    assert await visitor(shared).status(backlog, headers=user.headers) == 200
+    assert await visitor(replica, cookies=client.cookies).status(backlog) == 200
     assert (await client.post(approval(shared, csr), headers=csrf)).status == 503
-    refused = await browser(shared).get(backlog, headers=newcomer.headers)
+    refused = await visitor(shared).get(backlog, headers=newcomer.headers)
     assert refused.status == 503
     assert str(proxy.port) not in refused.page
     monkeypatch.setattr(sign_in_cache, "STAND_IN_SECONDS", 0)
@@ -58,12 +58,12 @@ async def test_while_the_api_server_is_down_the_signed_in_only_read(
 
 
 async def test_pages_do_not_each_wait_for_a_server_that_hangs(
-    proxy, start_shared, account, browser, monkeypatch
+    proxy, start_shared, account, visitor, monkeypatch
 ):
     monkeypatch.setattr("joinwatch.workflows.sign_in_reviews.FRESH_SECONDS", 0)
     monkeypatch.setattr(sign_in_cache, "RETRY_SECONDS", 600)
     shared, user = await start_shared(kubeconfig=proxy.write_kubeconfig()), await account(VIEWER)
-    client = browser(shared)
+    client = visitor(shared)
     await client.sign_in(user.token)
     fault = proxy.before(lambda _: asyncio.Future(), path="reviews", times=None)
     statuses = await asyncio.gather(*(client.status(f"{shared.api}/backlog") for _ in range(5)))
@@ -85,7 +85,7 @@ def merged_kubeconfig(path, **proxies):
 
 
 async def test_each_token_goes_only_to_its_own_cluster(
-    west, proxy, start_shared, account, browser, no_caching, tmp_path
+    west, proxy, start_shared, account, visitor, no_caching, tmp_path
 ):
     plane, west_proxy, west_admin = west
     kubeconfig = merged_kubeconfig(tmp_path / "kubeconfig", east=proxy, west=west_proxy)
@@ -100,14 +100,14 @@ async def test_each_token_goes_only_to_its_own_cluster(
             each["name"] for each in json.loads((await caller.get(CLUSTERS + query)).page)["items"]
         ]
 
-    script = browser(shared, headers=in_east.headers)
+    script = visitor(shared, headers=in_east.headers)
     unnamed = await script.get(CLUSTERS)
     assert (unnamed.status, "?cluster=" in unnamed.page) == (401, True)
     assert await listed(script, "?cluster=east") == ["east"]
     assert await script.status(f"{CLUSTERS}/east?cluster=west") == 200
     assert await script.status(f"{CLUSTERS}/north") == 404
 
-    client = browser(shared)
+    client = visitor(shared)
     assert (await client.sign_in(in_east.token)).status == 400
     await client.sign_in(in_east.token, cluster="east")
     assert await listed(client) == ["east"]

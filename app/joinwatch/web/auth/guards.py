@@ -1,8 +1,10 @@
 """What holds for every request and response, signed in or not."""
 
+import logging
 from urllib.parse import unquote_to_bytes
 
 from aiohttp import web
+from aiohttp.http import HttpProcessingError
 from aiohttp.typedefs import Handler
 
 from joinwatch.model.errors import InvalidInputError
@@ -43,6 +45,11 @@ async def add_headers(request: web.Request, response: web.StreamResponse) -> Non
     # Static files are public, and their handler may let browsers keep them.
     if not (request.path.startswith("/static/") and "Cache-Control" in response.headers):
         response.headers["Cache-Control"] = "no-store"
+
+
+def is_worth_logging(record: logging.LogRecord) -> bool:
+    """aiohttp logs a request that is not valid HTTP by quoting it, with its cookie or token."""
+    return not (record.exc_info and isinstance(record.exc_info[1], HttpProcessingError))
 
 
 def _is_text(target: str) -> bool:

@@ -1,11 +1,12 @@
 """Puts sign-in and the guards in front of an application's routes."""
 
 from aiohttp import web
+from aiohttp.log import server_logger
 
 from joinwatch.model.settings import AuthMode
 from joinwatch.web.auth import login
 from joinwatch.web.auth.gate import INGEST_THROTTLE, SIGN_IN, require_sign_in
-from joinwatch.web.auth.guards import add_headers, check_address
+from joinwatch.web.auth.guards import add_headers, check_address, is_worth_logging
 from joinwatch.web.auth.kubernetes import KubernetesSignIn
 from joinwatch.web.auth.local import LocalSignIn
 from joinwatch.web.auth.site import Site
@@ -27,4 +28,5 @@ def install_sign_in(app: web.Application) -> None:
     app[INGEST_THROTTLE] = Throttle()
     app.middlewares[:0] = [answer_errors, check_address, require_sign_in]
     app.on_response_prepare.append(add_headers)
+    server_logger.addFilter(is_worth_logging)
     app.add_routes(login.routes)
