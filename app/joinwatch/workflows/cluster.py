@@ -78,7 +78,7 @@ class Cluster:
         self.decider = Decider(
             view,
             client,
-            store.history,
+            self.browser.find,
             self._ledger_writer,
             self.resolver,
             self._announcer,
@@ -92,14 +92,15 @@ class Cluster:
             view, client, store.ledger, self.automation.why_idle, row.first_seen_at
         )
         self.policy_file = PolicyFile(target.policy_path, view, recorder, store.ledger)
-        self.upkeep = Upkeep(view, store, recorder, timedelta(days=settings.retention_days))
+        settler = Settler(store, client, recorder, self.decider.intents_under_way)
+        retention = timedelta(days=settings.retention_days)
+        self.upkeep = Upkeep(view, store, recorder, retention, settler.confirm)
         self.sightings = Sightings(view, store, enabled=bool(settings.web.ingest_token))
         grace = timedelta(seconds=settings.grace_seconds)
         self.problems = Problems(
             view, self.auditor, self.sightings, recorder, store.history, self.feed, grace
         )
         self.timelines = Timelines(view, store, recorder, self.sightings.decided_by)
-        settler = Settler(store, client, recorder, self.decider.intents_under_way)
         ingest = Ingest(view, client, recorder, settler.confirm, target.management, timing)
         self.loops: dict[str, Loop] = {
             "recorder": recorder.run,

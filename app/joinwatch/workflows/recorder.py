@@ -148,10 +148,11 @@ class Recorder:
 
     async def _write(self, batch: list[Record | Draft], complete: bool) -> None:
         started = time.monotonic()
+        whole = complete and self._view.state is ClusterState.LIVE and not self.overflowed_at
         await self._store.record(
             [record for record in batch if not isinstance(record, Draft)],
             [draft for draft in batch if isinstance(draft, Draft)],
-            now() if complete and self._view.state is ClusterState.LIVE else None,
+            now() if whole else None,
         )
         self._wrote_at = started
         self._recovered()

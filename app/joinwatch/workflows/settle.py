@@ -41,7 +41,7 @@ class Settler:
         self._started_at = now()
 
     def confirm(self, request: Request) -> None:
-        """Its condition says that we decided it. See that the ledger says so too."""
+        """It has been decided. See that the ledger says so, and by whom."""
         self._claimed[request.uid] = request
 
     async def run(self, pulse: Pulse) -> None:
@@ -104,7 +104,7 @@ class Settler:
             ours = intent.intent_id == intent_of(request.decision)
             if ours and entries.intended_outcome(intent) is outcome:
                 return entries.conclusion(intent, outcome)
-        # Another installation's decision, or an imitation of ours.
+        # Someone else's decision, perhaps another installation's or an imitation of ours.
         await self._recorder.caught_up()
         audits = await self._store.history.final_audits([request.uid])
         return entries.outside_decision(request, audits.get(request.uid))

@@ -1,18 +1,23 @@
-"""The leader's slow chores: retention, and making good what a long store outage dropped."""
+"""The leader's slow chores: retention, and making good what an outage left undone."""
 
 import asyncio
 import time
-from datetime import timedelta
+from collections.abc import Callable
+from datetime import datetime, timedelta
 
 import structlog
+from msgspec.structs import replace
 
 from joinwatch.model.history import BlindSpell
 from joinwatch.model.pulse import Pulse
+from joinwatch.model.requests import Kind, Request
+from joinwatch.model.sources import ClusterState
 from joinwatch.model.value import now
 from joinwatch.store.cluster import ClusterStore
 from joinwatch.store.database import STATEMENT_SECONDS, StoreError
+from joinwatch.store.records import Record
 from joinwatch.store.retention import prune_batch
-from joinwatch.view.cluster import ClusterView
+from joinwatch.view.cluster import ClusterView, LeftOut
 from joinwatch.workflows import memory
 from joinwatch.workflows.health import Wakeup
 from joinwatch.workflows.recorder import Recorder
@@ -26,8 +31,15 @@ _REWRITE_SECONDS = 600.0
 
 class Upkeep:
     def __init__(
-        self, view: ClusterView, store: ClusterStore, recorder: Recorder, retention: timedelta
+        self,
+        view: ClusterView,
+        store: ClusterStore,
+        recorder: Recorder,
+        retention: timedelta,
+        confirm: Callable[[Request], None],
     ) -> None:
+        """`confirm` sees that the ledger has a request's decision."""
+        self._confirm = confirm
         self._view = view
         self._store = store
         self._recorder = recorder
@@ -37,9 +49,12 @@ class Upkeep:
         prune_at = 0.0
         while True:
             await Wakeup().wait(pulse, 5)
-            if self._recorder.leading and self._recorder.overflowed_at:
-                pulse.back_within(_REWRITE_SECONDS)
-                await self._make_good()
+            try:
+                if self._in_charge and (since := self._recorder.overflowed_at):
+                    pulse.back_within(_REWRITE_SECONDS)
+                    await self._make_good(since)
+            except StoreError as error:
+                log.debug("the history cannot be mended yet", reason=str(error))
             if self._recorder.leading and time.monotonic() >= prune_at:
                 try:
                     await self.prune(pulse)
@@ -47,12 +62,46 @@ class Upkeep:
                 except StoreError as error:
                     log.warning("old history was not pruned", reason=str(error))
 
-    async def _make_good(self) -> None:
-        since, self._recorder.overflowed_at = self._recorder.overflowed_at, None
+    @property
+    def _in_charge(self) -> bool:
+        return self._recorder.leading and self._view.state is ClusterState.LIVE
+
+    async def _make_good(self, since: datetime) -> None:
         await self._recorder.room()
+        started = now()
         reason = "the database was unusable for longer than changes could be held"
-        self._recorder.put(BlindSpell(since or now(), reason, now()))
+        self._recorder.put(BlindSpell(since, reason, started))
         await memory.keep_everything(self._recorder, self._view)
+        for record in await self._missed_departures():
+            self._recorder.put(record)
+            await self._recorder.room()
+        for request in self._view.requests:
+            if request.decision and request.kind is not Kind.OTHER:
+                self._confirm(request)
+        self._recorder.made_good(started)
+
+    async def _missed_departures(self) -> list[Record]:
+        """What the store holds as present and the view does not."""
+        view, history = self._view, self._store.history
+
+        def held() -> set[str]:
+            return {
+                each.uid for part in (view.nodes, view.requests, view.inventory) for each in part
+            }
+
+        # Whatever comes or goes during the read is recorded in the usual way.
+        known = held()
+        await self._recorder.caught_up()
+        present = history.present_nodes(), history.present_requests(), history.present_inventory()
+        missing = [each for part in present async for each in part if each.uid not in known]
+        known = held()
+        return [
+            LeftOut(each)
+            if isinstance(each, Request) and view.requests.left_out
+            else replace(each, deleted_at=now())
+            for each in missing
+            if each.uid not in known
+        ]
 
     async def prune(self, pulse: Pulse) -> None:
         before = now() - self._retention
