@@ -32,12 +32,18 @@ class RequestSink(ViewSink[Request]):
         super().__init__(view, recorder, self._read, self._keep, self._gone, lambda: view.requests)
         self._confirm = confirm
         self._documents: Documents | None = None
+        self._listed = 0
 
     async def begin_list(self) -> None:
         # A request that was decided while we were away is audited once, as it is listed.
         await until(self._evidence_is_in, _EVIDENCE_WAIT_SECONDS)
-        self._view.requests.left_out = 0
+        self._view.requests.left_out = self._listed = 0
         await super().begin_list()
+
+    def end_list(self) -> None:
+        super().end_list()
+        # Counting as we go is not enough: one request can make room twice in one list.
+        self._view.requests.left_out = max(0, self._listed - len(self._view.requests))
 
     def _evidence_is_in(self) -> bool:
         return all(
@@ -52,6 +58,7 @@ class RequestSink(ViewSink[Request]):
         if event != "ADDED" and requests.left_out and requests.get(uid_of(raw)) is None:
             requests.left_out -= 1
         super().take(raw, event)
+        self._listed += 1
 
     def _read(self, raw: Raw) -> Request:
         request, self._documents = decode_request(raw, self._view.requests.get)
