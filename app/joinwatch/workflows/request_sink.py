@@ -84,12 +84,13 @@ class RequestSink(ViewSink[Request]):
         if final:
             if kept:
                 self._recorder.put(FinalAudit(request.uid, final))
-            self._record_decision(request, final)
+        self._record_decision(request, final)
 
-    def _record_decision(self, request: Request, final: Audit) -> None:
+    def _record_decision(self, request: Request, final: Audit | None) -> None:
         if request.decision is None or request.kind is Kind.OTHER:
             return
         if intent_of(request.decision):
+            # Also if it is no news: we may have stopped before the ledger had it.
             self._confirm(request)
-        else:
+        elif final:
             self._recorder.put(entries.outside_decision(request, final))
