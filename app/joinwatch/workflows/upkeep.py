@@ -27,6 +27,7 @@ log = structlog.get_logger()
 _PRUNE_EVERY_SECONDS = 3600.0
 _BETWEEN_BATCHES_SECONDS = 0.05
 _REWRITE_SECONDS = 600.0
+_RECENT_SPELLS = 50
 
 
 class Upkeep:
@@ -50,6 +51,9 @@ class Upkeep:
         while True:
             await Wakeup().wait(pulse, 5)
             try:
+                if self._in_charge:
+                    pulse.back_within(2 * STATEMENT_SECONDS)
+                    await self._end_orphaned_spells()
                 if self._in_charge and (since := self._recorder.overflowed_at):
                     pulse.back_within(_REWRITE_SECONDS)
                     await self._make_good(since)
@@ -65,6 +69,13 @@ class Upkeep:
     @property
     def _in_charge(self) -> bool:
         return self._recorder.leading and self._view.state is ClusterState.LIVE
+
+    async def _end_orphaned_spells(self) -> None:
+        """A leader that went away while it was blind cannot end its own."""
+        await self._recorder.caught_up()
+        for spell in await self._store.history.blind_spells(_RECENT_SPELLS):
+            if spell.ended_at is None and self._in_charge:
+                self._recorder.put(replace(spell, ended_at=now()))
 
     async def _make_good(self, since: datetime) -> None:
         await self._recorder.room()
