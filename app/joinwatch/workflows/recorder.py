@@ -12,6 +12,7 @@ from typing import Protocol
 
 import structlog
 
+from joinwatch.model.history import BlindSpell
 from joinwatch.model.ledger import Draft
 from joinwatch.model.pulse import Pulse
 from joinwatch.model.sources import ClusterState
@@ -50,6 +51,7 @@ class Recorder:
         self._wakeup = Wakeup()
         self._hurry = Wakeup()
         self._wrote_at = float("-inf")
+        self._following = False
         # Why the store cannot be used, while it cannot.
         self.error: str | None = None
         # When records were first dropped for want of room, until that has been made good.
@@ -108,10 +110,12 @@ class Recorder:
     async def turn(self, pulse: Pulse) -> None:
         pulse.back_within(3 * STATEMENT_SECONDS)
         try:
-            if await self._store.leadership.try_to_take():
-                await self._flush(pulse)
-            else:
+            held = await self._store.leadership.try_to_take()
+            if self._following or not held:
                 self._drop_covered((await self._store.row()).recorded_until)
+            self._following = not held
+            if held:
+                await self._flush(pulse)
         except StoreError as error:
             if self.error is None:
                 log.error("history is not being recorded", reason=str(error))
@@ -164,3 +168,13 @@ class Recorder:
         for key in list(takewhile(lambda key: self._buffer[key][0] < covered, self._buffer)):
             del self._buffer[key]
         self.made_good(covered)
+        # Such as our own start: the leader watched meanwhile, or has recorded that it did not.
+        for key, (_, record) in list(self._buffer.items()):
+            if _is_spell_over_by(record, recorded_until):
+                del self._buffer[key]
+
+
+def _is_spell_over_by(record: Record | Draft, moment: datetime) -> bool:
+    return (
+        isinstance(record, BlindSpell) and record.ended_at is not None and record.ended_at <= moment
+    )
