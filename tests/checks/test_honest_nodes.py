@@ -4,6 +4,7 @@ import pytest
 
 from joinwatch.cluster import resources
 from joinwatch.model.inventory import Provider
+from joinwatch.model.requests import Decision
 from joinwatch.model.sources import DnsAnswer
 from joinwatch.sandbox.access import OPENSHIFT_BOOTSTRAPPER, Identity
 from tests.checks.scenes import (
@@ -29,9 +30,26 @@ LONG = "ip-192-0-2-1." + "a-long-region-name." * 3 + "compute.internal"
 RSA_USAGES = ("digital signature", "key encipherment", "server auth")
 RULE = "rules: [{name: r, nodes: 'w*', networks: 192.0.2.0/24, dns_names: '{node}'}]"
 EKS_NODE = Identity("system:node:w1", ("system:bootstrappers", "system:nodes"))
+DNS = "dns: {forward: true}\nrules: [{name: r, nodes: w1}]"
+OTHER_TOKEN = Identity("system:bootstrap:other1", ("system:bootstrappers",))
 CAPI = {"provider": Provider.CLUSTER_API}
 
 VERIFIED = {
+    "a new token, after the old one's kubelet gave up": (
+        bootstrap(),
+        [M1, bootstrap(by=OTHER_TOKEN, created_at=NOW - HOUR)],
+        "Machine",
+    ),
+    "Cluster API Machines of this very cluster": (
+        bootstrap(),
+        [machine("w1", **CAPI), machine(name="cp", node_name="cp", **CAPI), node(name="cp")],
+        "Machine ns/m1",
+    ),
+    "a host name with svc in it, spelt out by a rule": (
+        serving("w1.dc1.svc.example.com"),
+        [W1, "rules: [{name: r, nodes: w1, dns_names: '{node}.dc1.svc.example.com'}]"],
+        "policy rule r",
+    ),
     "a renewal by the node itself": (renewal(), [W1], "renews its own"),
     "a renewal while the inventory is unreadable": (
         renewal(),
@@ -124,7 +142,7 @@ VERIFIED = {
     ),
     "forward DNS, when switched on": (
         serving("w1", IP),
-        [W1, "dns: {forward: true}", DnsAnswer("w1", (IP,))],
+        [W1, DNS, DnsAnswer("w1", (IP,))],
         "DNS for w1",
     ),
     "an address that another host had at inspection": (
@@ -140,6 +158,46 @@ VERIFIED = {
 }
 
 CONSISTENT = {
+    "Cluster API Machines whose Nodes are in another cluster": (
+        bootstrap(),
+        [machine("w1", **CAPI), machine(name="cp", node_name="cp", **CAPI)],
+        "--cluster-api",
+    ),
+    "a management cluster's own node": (
+        bootstrap(),
+        [machine(name="cp", node_name="cp", **CAPI)],
+        "Only the requestor",
+    ),
+    "a request filed before its Machine existed": (
+        bootstrap(created_at=NOW - 2 * HOUR),
+        [M1],
+        "before it existed",
+    ),
+    "a request filed before its Node existed": (
+        serving(IP, created_at=NOW - HOUR),
+        [node(IP, created_at=NOW), M1],
+        "earlier machine",
+    ),
+    "a request that displaces another token's": (
+        bootstrap(),
+        [M1, bootstrap(by=OTHER_TOKEN, created_at=NOW - HOUR / 60)],
+        "asking for w1 too",
+    ),
+    "a second credential while the first awaits the signer": (
+        bootstrap(),
+        [M1, bootstrap(created_at=NOW - HOUR, decision=Decision(True, NOW))],
+        "already approved",
+    ),
+    "DNS for a name that nobody expects": (
+        serving("w1", IP),
+        [W1, "dns: {forward: true}", DnsAnswer("w1", (IP,))],
+        "Only the node",
+    ),
+    "a rule's network does not hand over a Machine that the node linked to itself": (
+        serving(IP),
+        [W1, RULE, machine("w1.b.example", IP, node_name="w1")],
+        "Only the node",
+    ),
     "a first request on plain kubeadm": (bootstrap(), [], "Only the requestor"),
     "a rule with only nodes and auto adds no evidence": (
         bootstrap(),
@@ -235,7 +293,7 @@ CONSISTENT = {
     ),
     "DNS does not back a name that the node only asks for": (
         serving("w1.attacker.example"),
-        [W1, "dns: {forward: true}", DnsAnswer("w1", (IP,))],
+        [W1, DNS, DnsAnswer("w1", (IP,))],
         "Only the node",
     ),
 }

@@ -25,7 +25,7 @@ from tests.checks.scenes import (
 IP, OTHER_IP = "192.0.2.1", "192.0.2.2"
 W1 = node("w1", IP)
 M1 = machine("w1", IP)
-DNS = "dns: {forward: true}"
+DNS = "dns: {forward: true}\nrules: [{name: r, nodes: w1}]"
 
 REVIEW = {
     "a bootstrap request for a live Node": (bootstrap(), [W1, M1], "looks alive"),

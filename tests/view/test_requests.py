@@ -63,3 +63,12 @@ def test_a_rebuilt_cluster_inherits_no_certificate():
     assert view.certificates
     view.put_identity(ClusterIdentity("second"))
     assert not view.certificates
+
+
+def test_a_flood_of_new_names_pushes_out_its_own_requests():
+    honest = serving(IP)
+    view = scene(honest)
+    view.requests.limit = 5
+    for number in range(20):
+        view.put_request(bootstrap(f"made-up-{number}"))
+    assert honest.uid in current(view)

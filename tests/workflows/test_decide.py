@@ -4,6 +4,7 @@ import asyncio
 import json
 import sqlite3
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,7 @@ from joinwatch.formats.certificates import parse_request
 from joinwatch.model.actors import Actor
 from joinwatch.model.decisions import Order
 from joinwatch.model.requests import CLIENT_SIGNER, SERVING_SIGNER, State
+from joinwatch.sandbox import objects
 from joinwatch.sandbox.access import BOOTSTRAPPER, Identity
 from joinwatch.sandbox.pki import request_pem
 from joinwatch.sandbox.resources import CSRS, EVENTS
@@ -201,3 +203,44 @@ async def test_a_condition_that_imitates_ours_is_an_outside_decision(admin, join
     await admin.approve(csr, manager="joinwatch", reason="JoinwatchApproved", message=message)
     (entry,) = await eventually(joinwatch.ledger, csr)
     assert (entry.actor, entry.action) == ("program:joinwatch", "outside-decision")
+
+
+def with_planted_manager(fields):
+    """Whoever files a request may write its managedFields."""
+    csr = objects.csr(request_pem("w1"), CLIENT_SIGNER, name="planted")
+    csr["metadata"]["managedFields"] = [
+        {
+            "manager": "kube-controller-manager",
+            "operation": "Update",
+            "apiVersion": CSRS.api_version,
+            "subresource": "approval",
+            "fieldsType": "FieldsV1",
+            "fieldsV1": fields,
+        }
+    ]
+    return csr
+
+
+@pytest.mark.parametrize("ours", [True, False])
+async def test_a_planted_manager_does_not_take_the_credit(admin, joinwatch, ours):
+    csr = await admin.create(with_planted_manager({"f:planted": {}}), by=BOOTSTRAPPER)
+    await (joinwatch.decide(csr) if ours else admin.approve(csr))
+    (entry,) = await eventually(lambda: joinwatch.ledger(csr, outcome="approved"))
+    assert entry.actor == ("operator" if ours else "program:unknown")
+
+
+async def test_a_deeply_nested_request_blinds_neither_watch_nor_list(
+    admin, control_plane, start_joinwatch
+):
+    nested = '{"f:a":' * 3000 + "{}" + "}" * 3000
+    text = json.dumps(with_planted_manager("NESTED")).replace('"NESTED"', nested)
+    first = await start_joinwatch()
+    kubectl = partial(asyncio.to_thread, control_plane.kubectl)
+    try:
+        await kubectl("--as=someone", "create", "--raw", CSRS.path(), "-f", "-", stdin=text)
+        (request,) = await eventually(lambda: list(first.view.requests))
+        await first.stop()
+        second = await start_joinwatch()
+        assert (await second.decide(request.uid, approve=False)).outcome == "denied"
+    finally:
+        await kubectl("delete", "csr", "planted")

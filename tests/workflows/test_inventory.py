@@ -126,7 +126,8 @@ async def test_machines_in_a_management_cluster(
 
 
 async def test_forward_dns_backs_a_name_and_a_slow_answer_is_unknown(admin, start_joinwatch):
-    joinwatch = await start_joinwatch(policy="dns: {forward: true, timeout: 1s}")
+    policy = "dns: {forward: true, timeout: 1s}\nrules: [{name: r, nodes: [w1, slow]}]"
+    joinwatch = await start_joinwatch(policy=policy)
     release = threading.Event()
     joinwatch.cluster.resolver.lookup = lambda name: [IP] if name == "w1" else release.wait() and []
     await admin.create_node("w1", [IP])

@@ -2,7 +2,7 @@
 
 from ipaddress import ip_address, ip_network
 
-from joinwatch.checks.backing import backing, on_record
+from joinwatch.checks.backing import backing, dns_counts, on_record
 from joinwatch.checks.finding import Finding, listed, not_applicable, unknown_without
 from joinwatch.checks.machine_link import Link, link
 from joinwatch.checks.reserved_names import reserved_as
@@ -83,7 +83,7 @@ def _judge(
         objection = _against_dns_name(name, node)
     if objection:
         return NameFinding(name, Result.REVIEW, f"{name} {objection}.")
-    if evidence.policy.forward_dns and (trouble := _dns_trouble(node, evidence)):
+    if dns_counts(node, found, evidence) and (trouble := _dns_trouble(node, evidence)):
         return NameFinding(name, Result.UNKNOWN, f"Cannot tell for {name}: {trouble}.")
     reported = evidence.node is not None and name in evidence.node.addresses
     message = "Only the Node reports it." if reported else "It only resembles the node's name."
@@ -105,8 +105,9 @@ def _against_ip(ip: str, node: str, found: Link, evidence: Evidence) -> str | No
     host = evidence.policy.hosts.get(node)
     if host and any(map(is_ip, host.addresses)):
         return f"is not among the addresses of policy host {node}"
-    if rules := [rule.name for rule in evidence.policy.rules_for(node) if rule.networks]:
-        return f"is outside the networks of policy rule {listed(rules)}"
+    rules = [rule for rule in evidence.policy.rules_for(node) if rule.networks]
+    if rules and not any(rule.backs_ip(ip) for rule in rules):
+        return f"is outside the networks of policy rule {listed(rule.name for rule in rules)}"
     return None
 
 

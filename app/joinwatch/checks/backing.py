@@ -1,5 +1,7 @@
 """The witnesses to a node's names and addresses that the node itself cannot write."""
 
+from collections.abc import Iterator
+
 from joinwatch.checks.machine_link import Link
 from joinwatch.checks.reserved_names import reserved_as
 from joinwatch.model.evidence import Evidence
@@ -26,16 +28,19 @@ def backing(request: Request, node: str, found: Link, evidence: Evidence) -> dic
     """For each requested name and address, what backs it."""
     content = request.content
     sources = {name: on_record(name, node, found, evidence) for name in content.names}
-    for rule in evidence.policy.rules_for(node):
-        backed = [ip for ip in content.ips if rule.backs_ip(ip)]
-        backed += [name for name in content.dns_names if rule.backs_dns_name(node, name)]
-        for name in backed:
-            sources[name].append(f"policy rule {rule.name}")
-    # Only the node's own name: one that it merely asks for may lie in a zone that it controls.
-    if evidence.policy.forward_dns and evidence.dns and evidence.dns.ips:
-        resolved = set(evidence.dns.ips).intersection(content.ips)
-        for name in resolved | {node}.intersection(content.dns_names):
-            sources[name].append(f"DNS for {node}")
+    # Networks and DNS are loose. They do not reach to what a record of another name holds, which a
+    # node could otherwise win by getting that Machine linked to itself.
+    machines = [machine for machine in evidence.machines if not machine.retired]
+    hosts = [host for host in evidence.hosts if host.in_service]
+    taken = {
+        name
+        for item in (*machines, *hosts)
+        if item.hostnames and node not in item.hostnames and item not in found.trusted
+        for name in item.addresses
+    }
+    for source, backed in _loose_backing(request, node, found, evidence):
+        for name in backed - taken:
+            sources[name].append(source)
     last = own_certificate(evidence)
     # A certificate with the API server's name in it was approved blind, and proves nothing.
     if last and not any(reserved_as(name, request, evidence) for name in last.certificate.names):
@@ -43,3 +48,25 @@ def backing(request: Request, node: str, found: Link, evidence: Evidence) -> dic
         for name in held | set(last.certificate.ips).intersection(content.ips):
             sources[name].append(f"this Node's last certificate ({last.request_name})")
     return sources
+
+
+def dns_counts(node: str, found: Link, evidence: Evidence) -> bool:
+    """Only for a name that somebody expects: a token's holder can join as any name in DNS."""
+    policy = evidence.policy
+    return policy.forward_dns and bool(
+        found.trusted or node in policy.hosts or policy.rules_for(node)
+    )
+
+
+def _loose_backing(
+    request: Request, node: str, found: Link, evidence: Evidence
+) -> Iterator[tuple[str, set[str]]]:
+    content = request.content
+    for rule in evidence.policy.rules_for(node):
+        backed = {ip for ip in content.ips if rule.backs_ip(ip)}
+        backed |= {name for name in content.dns_names if rule.backs_dns_name(node, name)}
+        yield f"policy rule {rule.name}", backed
+    # Only the node's own name: one that it merely asks for may lie in a zone that it controls.
+    if evidence.dns and evidence.dns.ips and dns_counts(node, found, evidence):
+        resolved = set(evidence.dns.ips).intersection(content.ips)
+        yield f"DNS for {node}", resolved | {node}.intersection(content.dns_names)

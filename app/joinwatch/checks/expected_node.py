@@ -11,6 +11,8 @@ from joinwatch.model.requests import Request
 from joinwatch.model.sources import Role
 
 _JOIN_WINDOW = timedelta(hours=2)
+# A management cluster has a clock of its own.
+_CLOCK_SKEW = timedelta(minutes=5)
 
 
 def expected_node(request: Request, evidence: Evidence) -> Finding:
@@ -54,4 +56,6 @@ def _doubt(machine: Machine, request: Request, evidence: Evidence) -> str | None
         return "it already has its Node" if evidence.node else "it still points at a deleted Node"
     if request.created_at - machine.created_at > _JOIN_WINDOW:
         return "it was made over two hours before the request"
+    if machine.created_at - request.created_at > _CLOCK_SKEW:
+        return "the request was filed before it existed"
     return None

@@ -1,12 +1,18 @@
 """Does the request fit whether its Node exists?"""
 
+from datetime import timedelta
+
 from joinwatch.checks.finding import Finding, not_applicable, unknown_without
+from joinwatch.checks.superseded import KUBELET_WAIT
 from joinwatch.model.audit import Result
 from joinwatch.model.evidence import Evidence
 from joinwatch.model.names import first_label
-from joinwatch.model.requests import Kind, Request
+from joinwatch.model.requests import Kind, Request, State
 from joinwatch.model.sources import NODES
 from joinwatch.model.value import rfc3339
+
+# A kubelet can ask for its serving certificate moments before its registration goes through.
+_EARLY_REQUEST = timedelta(minutes=1)
 
 
 def node_state(request: Request, evidence: Evidence) -> Finding:
@@ -16,7 +22,10 @@ def node_state(request: Request, evidence: Evidence) -> Finding:
         return unknown
     name, exists = request.node, evidence.node is not None
     if request.is_bootstrap:
-        result, message = _before_joining(name, evidence)
+        result, message = _before_joining(request, name, evidence)
+    elif evidence.node and evidence.node.created_at - request.created_at > _EARLY_REQUEST:
+        result = Result.UNPROVEN
+        message = f"It was filed before Node {name} existed, perhaps by an earlier machine."
     elif exists:
         result, message = Result.PASS, f"Node {name} exists."
     else:
@@ -30,7 +39,7 @@ def node_state(request: Request, evidence: Evidence) -> Finding:
     )
 
 
-def _before_joining(name: str, evidence: Evidence) -> tuple[Result, str]:
+def _before_joining(request: Request, name: str, evidence: Evidence) -> tuple[Result, str]:
     if evidence.node and evidence.node.looks_alive:
         return Result.REVIEW, (
             f"Node {name} already exists and looks alive. Another machine may be using its "
@@ -49,4 +58,10 @@ def _before_joining(name: str, evidence: Evidence) -> tuple[Result, str]:
             f"A credential for {name} was already issued at {rfc3339(last.issued_at)} "
             f"({last.request_name}), and no Node has registered with it."
         )
+    for other in sorted(evidence.other_bootstraps, key=lambda other: other.order, reverse=True):
+        if other.state is State.APPROVED:
+            return Result.UNPROVEN, f"A credential for {name} is already approved ({other.name})."
+        at_the_same_time = abs(other.created_at - request.created_at) < KUBELET_WAIT
+        if other.waiting and other.requestor != request.requestor and at_the_same_time:
+            return Result.UNPROVEN, f"{other.requestor} is asking for {name} too ({other.name})."
     return Result.PASS, f"No Node is called {name} yet."

@@ -1,5 +1,7 @@
 """Would the certificate let a node pose as the API server or as a Service?"""
 
+from msgspec.structs import replace
+
 from joinwatch.checks.finding import Finding, listed, not_applicable, unknown_without
 from joinwatch.checks.machine_link import link
 from joinwatch.model.audit import Result
@@ -32,6 +34,10 @@ def _is_on_record(name: str, request: Request, evidence: Evidence) -> bool:
     node = request.node or ""
     if any(name in item.dns_names for item in link(node, evidence).trusted):
         return True
+    for rule in evidence.policy.rules_for(node):
+        spelt_out = tuple(pattern for pattern in rule.dns_names if ".svc." in pattern)
+        if replace(rule, dns_names=spelt_out).backs_dns_name(node, name):
+            return True
     host = evidence.policy.hosts.get(node)
     return host is not None and name in (host.name, *host.addresses)
 

@@ -11,7 +11,7 @@ from joinwatch.model.sources import REQUESTS
 _EXPECTED = "the node's newest request of this kind"
 _SOURCE = "the cluster's requests"
 # How long a kubelet waits on one request, with a minute to spare.
-_KUBELET_WAIT = timedelta(minutes=16)
+KUBELET_WAIT = timedelta(minutes=16)
 _ONE_SHOT_WAIT = timedelta(minutes=61)
 
 
@@ -33,4 +33,4 @@ def is_abandoned(request: Request, at: datetime) -> bool:
         return True
     # Bootstrappers are shared, so the newer request may be another machine's. Wait this one out.
     one_shot = request.name.startswith("node-csr-")
-    return at - request.created_at > (_ONE_SHOT_WAIT if one_shot else _KUBELET_WAIT)
+    return at - request.created_at > (_ONE_SHOT_WAIT if one_shot else KUBELET_WAIT)

@@ -6,10 +6,12 @@ from urllib.parse import quote
 import msgspec
 
 from joinwatch.cluster.client import CALL_SECONDS, Client, ClusterError
+from joinwatch.cluster.decode.depth import decode_any
 from joinwatch.cluster.decode.nodes import decode_node
 from joinwatch.cluster.decode.requests import decode_request
 from joinwatch.cluster.resources import NODES, REQUESTS, rbac_rule
 from joinwatch.model.actors import OURSELVES
+from joinwatch.model.decisions import OUR_REASONS
 from joinwatch.model.nodes import Node
 from joinwatch.model.requests import Request
 from joinwatch.model.value import Value, now, rfc3339
@@ -53,7 +55,7 @@ async def _read(client: Client, path: str, rule: str) -> bytes | None:
 
 async def put_decision(client: Client, fetched: Fetched, approve: bool, message: str) -> None:
     """The body carries the uid and resourceVersion that were audited; any change gives 409."""
-    body = msgspec.json.decode(fetched.raw)
+    body = decode_any(fetched.raw)
     body["metadata"].pop("managedFields", None)
     if not body["metadata"].get("resourceVersion"):
         raise ClusterError("the request has no resourceVersion to hold the decision to", 422)
@@ -61,7 +63,7 @@ async def put_decision(client: Client, fetched: Fetched, approve: bool, message:
     condition = {
         "type": "Approved" if approve else "Denied",
         "status": "True",
-        "reason": "JoinwatchApproved" if approve else "JoinwatchDenied",
+        "reason": OUR_REASONS[approve],
         "message": message,
     }
     status["conditions"] = [*(status.get("conditions") or ()), condition]

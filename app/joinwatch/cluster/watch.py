@@ -13,6 +13,7 @@ from msgspec import Raw, Struct
 
 from joinwatch.cluster.backoff import Backoff
 from joinwatch.cluster.client import CALL_SECONDS, Client, ClusterError
+from joinwatch.cluster.decode.depth import decoder
 from joinwatch.cluster.resources import Resource
 from joinwatch.model.pulse import Pulse
 from joinwatch.model.sources import Source, SourceState
@@ -67,9 +68,9 @@ class _Status(Struct):
     message: str = ""
 
 
-_decode_list = msgspec.json.Decoder(_List).decode
-_decode_event = msgspec.json.Decoder(_Event).decode
-_decode_versioned = msgspec.json.Decoder(_Versioned).decode
+_decode_list = decoder(_List)
+_decode_event = decoder(_Event)
+_decode_versioned = decoder(_Versioned)
 
 
 def status_of(

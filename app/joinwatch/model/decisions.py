@@ -2,7 +2,7 @@
 
 import re
 
-from joinwatch.model.actors import OURSELVES, Actor
+from joinwatch.model.actors import Actor
 from joinwatch.model.audit import Verdict
 from joinwatch.model.ledger import Outcome
 from joinwatch.model.requests import Decision
@@ -11,6 +11,8 @@ from joinwatch.model.value import Value
 
 MAX_REASON = 1000
 MAX_BULK = 5000
+# The condition's reason, by whether it approves.
+OUR_REASONS = {True: "JoinwatchApproved", False: "JoinwatchDenied"}
 
 _INTENT = re.compile(r"joinwatch intent ([0-9a-f]{32}): ")
 
@@ -55,5 +57,5 @@ def condition_message(order: Order, intent_id: str, verdict: Verdict) -> str:
 
 def intent_of(decision: Decision | None) -> str | None:
     """The intent that a condition claims to come from. Only the ledger can confirm it."""
-    found = decision and decision.program == OURSELVES and _INTENT.match(decision.message)
+    found = decision and _INTENT.match(decision.message)
     return found[1] if found else None

@@ -3,7 +3,7 @@
 from joinwatch.model.inventory import Egress, Host, Machine
 from joinwatch.model.nodes import Node
 from joinwatch.model.policy import Policy
-from joinwatch.model.requests import NodeCertificate
+from joinwatch.model.requests import NodeCertificate, Request
 from joinwatch.model.sources import DnsAnswer, Source
 from joinwatch.model.value import Value
 
@@ -25,11 +25,13 @@ class Evidence(Value, frozen=True):
     hosts: tuple[Host, ...] = ()
     egress: tuple[Egress, ...] = ()
     has_inventory: bool = False
-    # Cluster API Machines of several clusters are in sight, and nobody said which one this is.
+    # The Cluster API Machines in sight may be another cluster's.
     cluster_api_ambiguous: bool = False
     holders: tuple[Holder, ...] = ()
     # Of the request's own kind.
     last_certificate: NodeCertificate | None = None
+    # For a bootstrap request that waits: the others for the same name.
+    other_bootstraps: tuple[Request, ...] = ()
     api_service_ips: tuple[str, ...] = ()
     # For the node's own name.
     dns: DnsAnswer | None = None

@@ -52,7 +52,7 @@ class ClusterView:
         self.policy_hosts_by_address = _hosts_by_address(self.policy)
         self.nodes = Nodes()
         self.requests = Requests()
-        self.inventory = Inventory()
+        self.inventory = Inventory(self.nodes.get)
         self.certificates: dict[tuple[str, Kind], NodeCertificate] = {}
         self.approvers: dict[str, Approver] = {}
         self.sources: dict[str, Source] = {}
@@ -133,6 +133,7 @@ class ClusterView:
         if node == old:
             return
         self.nodes.put(node)
+        self.inventory.note_node(node.name, (node.deleted_at is None) - (old is not None))
         self._changed(old, node)
         for kind in (Kind.CLIENT, Kind.SERVING):
             held = self.certificates.get((node.name, kind))

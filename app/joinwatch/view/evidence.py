@@ -28,6 +28,9 @@ def gather_with_node(view: ClusterView, request: Request, node: Node | None) -> 
     last = view.certificates.get((name, request.kind))
     if last and (last.request_uid == request.uid or _came_after(last.requested_at, request)):
         last = None
+    others = (
+        view.requests.latest_bootstraps(name) if request.is_bootstrap and request.waiting else ()
+    )
     return Evidence(
         policy=view.policy,
         node=node,
@@ -43,6 +46,7 @@ def gather_with_node(view: ClusterView, request: Request, node: Node | None) -> 
             for holder in islice(_holders(view, address, name, own), _HOLDERS_NAMED)
         ),
         last_certificate=last,
+        other_bootstraps=tuple(other for other in others if other.uid != request.uid),
         api_service_ips=view.api_service.ips if view.api_service else (),
         dns=view.dns.get(name),
         gaps=tuple(source for source in view.sources.values() if not source.known),

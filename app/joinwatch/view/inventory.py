@@ -1,7 +1,7 @@
 """Machines, hosts and egress addresses, by the names and addresses that they carry."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from msgspec.structs import replace
 
@@ -10,7 +10,12 @@ from joinwatch.view.index import Index
 
 
 class Inventory:
-    def __init__(self) -> None:
+    def __init__(self, has_node: Callable[[str], object]) -> None:
+        self._has_node = has_node
+        # True when the user said which cluster this is, and only its Machines are let in.
+        self.cluster_api_named = False
+        self._references: Counter[str] = Counter()
+        self._references_found = 0
         self._by_uid: dict[str, InventoryItem] = {}
         self._index: Index[tuple[str, str]] = Index()
         self._machines_and_hosts = 0
@@ -20,11 +25,23 @@ class Inventory:
         return iter(self._by_uid.values())
 
     def __bool__(self) -> bool:
-        return self._machines_and_hosts > 0
+        foreign = self._cluster_api_names.total() if self._cluster_api_is_foreign else 0
+        return self._machines_and_hosts > foreign
 
     @property
     def cluster_api_ambiguous(self) -> bool:
-        return len(self._cluster_api_names) > 1
+        """Whether some of the Cluster API Machines in sight may be another cluster's."""
+        return len(self._cluster_api_names) > 1 or self._cluster_api_is_foreign
+
+    @property
+    def _cluster_api_is_foreign(self) -> bool:
+        """As in a management cluster: most of the Nodes that they point at are not here."""
+        return not self.cluster_api_named and 2 * self._references_found < len(self._references)
+
+    def note_node(self, name: str, step: int) -> None:
+        """A Node came (1) or went (-1)."""
+        if name in self._references:
+            self._references_found += step
 
     def get(self, uid: str) -> InventoryItem | None:
         return self._by_uid.get(uid)
@@ -91,6 +108,16 @@ class Inventory:
             self._cluster_api_names[cluster] += step
             if not self._cluster_api_names[cluster]:
                 del self._cluster_api_names[cluster]
+            if item.node_name:
+                self._count_reference(item.node_name, step)
+
+    def _count_reference(self, node: str, step: int) -> None:
+        before = self._references[node]
+        self._references[node] += step
+        if not self._references[node]:
+            del self._references[node]
+        if not (before and node in self._references) and self._has_node(node):
+            self._references_found += step
 
     def _find(self, *keys: tuple[str, str]) -> list[InventoryItem]:
         uids = dict.fromkeys(uid for key in keys for uid in self._index.get(key))

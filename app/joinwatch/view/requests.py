@@ -2,11 +2,14 @@
 
 from collections.abc import Iterator, Mapping
 from datetime import datetime
+from itertools import islice
 
 from joinwatch.model.requests import Kind, Request
 from joinwatch.view.index import Index
 
 MAX_REQUESTS = 30_000
+# Twice what a kubelet files before Kubernetes deletes the first, and a bound on a flood's cost.
+_LOOKED_BACK = 200
 
 GroupKey = tuple[str | None, Kind]
 Lineage = tuple[str, Kind, str]
@@ -63,6 +66,7 @@ class Requests:
         self._asking_for: Index[str] = Index()
         # Those that nobody waits on, in the order in which they make room.
         self._expendable: dict[str, None] = {}
+        self._awaited_by: dict[str, dict[str, None]] = {}
 
     def __iter__(self) -> Iterator[Request]:
         return iter(self._by_uid.values())
@@ -79,6 +83,11 @@ class Requests:
 
     def of_node(self, node: str) -> list[Request]:
         return list(self._by_node.get(node, {}).values())
+
+    def latest_bootstraps(self, node: str) -> list[Request]:
+        """Well-formed ones, among those of the node's requests that changed last."""
+        latest = islice(reversed(self._by_node.get(node, {}).values()), _LOOKED_BACK)
+        return [request for request in latest if request.is_bootstrap and lineage(request)]
 
     def current_of_node(self, node: str) -> Iterator[Request]:
         for kind in (Kind.CLIENT, Kind.SERVING):
@@ -100,7 +109,9 @@ class Requests:
         return self._heads.get(key) if key else None
 
     def first_to_go(self) -> Request:
-        return self._by_uid[next(iter(self._expendable or self._by_uid))]
+        """One that nobody waits on, or else the oldest of whoever has filed the most."""
+        uids = self._expendable or max(self._awaited_by.values(), key=len)
+        return self._by_uid[next(iter(uids))]
 
     def put(self, request: Request) -> None:
         self.remove(request.uid)
@@ -114,6 +125,8 @@ class Requests:
             self._heads[key] = request
         if not _is_current(request) or lineage(request) is None:
             self._expendable[uid] = None
+        else:
+            self._awaited_by.setdefault(request.requestor, {})[uid] = None
         if not request.waiting:
             return
         group = self._groups.get((request.node, request.kind))
@@ -127,7 +140,12 @@ class Requests:
         request = self._by_uid.pop(uid, None)
         if request is None:
             return
-        self._expendable.pop(uid, None)
+        if uid in self._expendable:
+            del self._expendable[uid]
+        else:
+            del self._awaited_by[request.requestor][uid]
+            if not self._awaited_by[request.requestor]:
+                del self._awaited_by[request.requestor]
         if request.node is not None:
             del self._by_node[request.node][uid]
             if not self._by_node[request.node]:

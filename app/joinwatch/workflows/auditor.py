@@ -78,6 +78,9 @@ class Auditor:
             await self._wakeup.wait(pulse, 5)
 
     def _on_change(self, old: Value | None, new: Value) -> None:
+        if isinstance(new, Request) and new.is_bootstrap and new.node:
+            others = self._view.requests.latest_bootstraps(new.node)
+            self._outdate(other for other in others if other.waiting and not other.superseded)
         match new:
             case Request() if new.waiting and not new.superseded:
                 self._outdate([new])
@@ -85,6 +88,7 @@ class Auditor:
                 self._summaries.pop(uid, None)
                 self._outdated.discard(uid)
             case Node():
+                self._note_inventory_shape()
                 before = old.addresses if isinstance(old, Node) else ()
                 self._outdate_about([new.name], (new.name, *new.addresses, *before))
             case Machine() | Host() | HardwareData() | Egress():
@@ -99,15 +103,18 @@ class Auditor:
                 self._outdate(self._view.requests.current())
                 self._wakeup.set()
 
-    def _on_inventory(self, *versions: Value | None) -> None:
+    def _note_inventory_shape(self) -> None:
         inventory = self._view.inventory
         shape = bool(inventory), inventory.cluster_api_ambiguous
         if shape != self._inventory_shape:
             self._inventory_shape = shape
             self._outdate(self._view.requests.current())
+
+    def _on_inventory(self, *versions: Value | None) -> None:
+        self._note_inventory_shape()
         for item in versions:
             if isinstance(item, Machine | Host | HardwareData | Egress):
-                self._outdate_about(*inventory.touched_by(item))
+                self._outdate_about(*self._view.inventory.touched_by(item))
 
     def _outdate_about(self, nodes: Iterable[str], addresses: Iterable[str]) -> None:
         for node in nodes:

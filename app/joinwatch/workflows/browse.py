@@ -54,14 +54,18 @@ class Browser:
     def audited(self, waiting: Request) -> Audited:
         return Audited(waiting, self._auditor.audit(waiting))
 
-    async def request(self, uid: str) -> Audited:
-        request = self._view.requests.get(uid)
-        if request and request.waiting:
-            return self.audited(request)
+    async def find(self, uid: str) -> Request | None:
+        if request := self._view.requests.get(uid):
+            return request
         await self._recorder.caught_up()
-        request = request or await self._history.request(uid)
+        return await self._history.request(uid)
+
+    async def request(self, uid: str) -> Audited:
+        request = await self.find(uid)
         if request is None:
             raise NotFoundError("No request has this UID.")
+        if not request.waiting:
+            await self._recorder.caught_up()
         return (await self._with_audits([request]))[0]
 
     async def requests(

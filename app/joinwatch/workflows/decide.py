@@ -6,7 +6,7 @@ uid and resourceVersion, and record what came of it.
 
 import asyncio
 import secrets
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from weakref import WeakValueDictionary
 
@@ -27,7 +27,6 @@ from joinwatch.model.nodes import Node
 from joinwatch.model.requests import Kind, Request
 from joinwatch.model.sources import NODES, ClusterState
 from joinwatch.store.database import StoreError
-from joinwatch.store.history import History
 from joinwatch.view.cluster import ClusterView
 from joinwatch.view.evidence import gather_with_node
 from joinwatch.workflows import entries
@@ -52,7 +51,7 @@ class Decider:
         self,
         view: ClusterView,
         client: Client,
-        history: History,
+        find: Callable[[str], Awaitable[Request | None]],
         ledger: LedgerWriter,
         resolver: Resolver,
         announcer: Announcer,
@@ -60,7 +59,7 @@ class Decider:
     ) -> None:
         self._view = view
         self._client = client
-        self._history = history
+        self._find = find
         self._ledger = ledger
         self._resolver = resolver
         self._announcer = announcer
@@ -106,7 +105,7 @@ class Decider:
 
     async def _decide(self, order: Order, veto: Veto) -> Answer:
         try:
-            known = self._view.requests.get(order.uid) or await self._history.request(order.uid)
+            known = await self._find(order.uid)
         except StoreError as error:
             return Answer(order.uid, Outcome.UNAVAILABLE, f"Nothing was decided: {error}.")
         if known is None:

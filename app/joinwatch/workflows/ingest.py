@@ -52,6 +52,7 @@ class Ingest:
         self._built_in = _built_in_sinks(view, recorder, confirm)
         for resource in (*resources.BUILT_IN, *resources.CUSTOM):
             view.put_source(status_of(resource, SourceState.SYNCING, now()))
+        view.inventory.cluster_api_named = management is not None
         view.listen(self._note_distribution)
 
     def _note_distribution(self, *_: Value | None) -> None:

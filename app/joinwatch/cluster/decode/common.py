@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from datetime import UTC, datetime
 
-import msgspec
 from msgspec import Raw, Struct
 
+from joinwatch.cluster.decode.depth import decoder
 from joinwatch.model.names import canonical, is_ip
 from joinwatch.model.text import printable
 
@@ -36,8 +36,11 @@ class _Identified(Wire, frozen=True):
     metadata: Meta
 
 
+_decode_identified = decoder(_Identified)
+
+
 def uid_of(raw: Raw) -> str:
-    return msgspec.json.decode(raw, type=_Identified).metadata.uid
+    return _decode_identified(raw).metadata.uid
 
 
 def moment(text: object) -> datetime | None:

@@ -1,21 +1,21 @@
 """The few control-plane objects that checks and diagnoses read."""
 
-import msgspec
 from msgspec import Raw
 
 from joinwatch.cluster.decode.common import moment, split_addresses, uid_of
+from joinwatch.cluster.decode.depth import decode_any
 from joinwatch.cluster.decode.loose import Loose
 from joinwatch.model.sources import ApiService, ControllerLease, ControllerPod
 
 
 def decode_api_service(raw: Raw) -> ApiService:
-    spec = Loose(msgspec.json.decode(raw))["spec"]
+    spec = Loose(decode_any(raw))["spec"]
     ips = split_addresses([spec["clusterIP"].text, *(ip.text for ip in spec["clusterIPs"])])[1]
     return ApiService(uid_of(raw), ips)
 
 
 def decode_lease(raw: Raw) -> ControllerLease:
-    spec = Loose(msgspec.json.decode(raw))["spec"]
+    spec = Loose(decode_any(raw))["spec"]
     return ControllerLease(
         uid=uid_of(raw),
         holder=spec["holderIdentity"].text,
@@ -25,7 +25,7 @@ def decode_lease(raw: Raw) -> ControllerLease:
 
 
 def decode_pod(raw: Raw) -> ControllerPod:
-    pod = Loose(msgspec.json.decode(raw))
+    pod = Loose(decode_any(raw))
     containers = list(pod["status"]["containerStatuses"])
     waiting = [container["state"]["waiting"] for container in containers]
     crashing = [state for state in waiting if state["reason"].text == "CrashLoopBackOff"]

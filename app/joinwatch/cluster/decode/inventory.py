@@ -5,11 +5,11 @@ from functools import partial
 from ipaddress import ip_network
 from typing import Any
 
-import msgspec
 from msgspec import Raw
 
 from joinwatch.cluster import resources
 from joinwatch.cluster.decode.common import moment, split_addresses
+from joinwatch.cluster.decode.depth import decode_any
 from joinwatch.cluster.decode.loose import Loose
 from joinwatch.model.inventory import Egress, HardwareData, Host, InventoryItem, Machine, Provider
 from joinwatch.model.names import canonical_ip
@@ -120,7 +120,7 @@ _DECODERS: dict[str, Callable[[Loose, Identity], InventoryItem]] = {
 
 
 def decode_item(source: str, raw: Raw | bytes) -> InventoryItem:
-    wire = Loose(msgspec.json.decode(raw))
+    wire = Loose(decode_any(raw))
     meta = wire["metadata"]
     identity = {
         "uid": meta["uid"].text,

@@ -2,10 +2,10 @@
 
 from sys import intern
 
-import msgspec
 from msgspec import Raw, field
 
 from joinwatch.cluster.decode.common import Condition, Meta, Wire, moment, split_addresses
+from joinwatch.cluster.decode.depth import decoder
 from joinwatch.model.nodes import Node, NodeEvent
 from joinwatch.model.text import printable
 
@@ -66,8 +66,8 @@ class _Event(Wire, frozen=True):
     first_timestamp: str | None = None
 
 
-_decode_node = msgspec.json.Decoder(_Node).decode
-_decode_event = msgspec.json.Decoder(_Event).decode
+_decode_node = decoder(_Node)
+_decode_event = decoder(_Event)
 
 
 def decode_node(raw: Raw | bytes) -> Node:

@@ -6,12 +6,14 @@ from datetime import datetime
 from functools import lru_cache
 from sys import intern
 
-import msgspec
 from msgspec import Raw
 from msgspec.structs import replace
 
 from joinwatch.cluster.decode.common import Condition, Meta, Wire, moment
+from joinwatch.cluster.decode.depth import decoder
 from joinwatch.formats.certificates import MAX_PEM_BYTES, parse_certificate, parse_request
+from joinwatch.model.actors import OURSELVES
+from joinwatch.model.decisions import OUR_REASONS
 from joinwatch.model.names import NODE_USER_PREFIX
 from joinwatch.model.requests import Certificate, Decision, Documents, Request
 from joinwatch.model.text import printable
@@ -51,7 +53,7 @@ class _Request(Wire, frozen=True):
     status: _Status = _Status()
 
 
-_decode = msgspec.json.Decoder(_Request).decode
+_decode = decoder(_Request)
 
 
 def decode_request(
@@ -101,10 +103,11 @@ def _node_name(identity: str) -> str | None:
 
 
 def _written(meta: _Meta, subresource: str) -> tuple[str, datetime | None]:
-    for entry in meta.managed_fields:
-        if entry.subresource == subresource:
-            return intern(printable(entry.manager, 128)), moment(entry.time)
-    return "", None
+    """A hint only: whoever files a request can plant entries. With two, neither is believed."""
+    writers = [entry for entry in meta.managed_fields if entry.subresource == subresource]
+    if len(writers) != 1:
+        return "", None
+    return intern(printable(writers[0].manager, 128)), moment(writers[0].time)
 
 
 def _decision(conditions: dict[str, Condition], meta: _Meta) -> Decision | None:
@@ -117,7 +120,7 @@ def _decision(conditions: dict[str, Condition], meta: _Meta) -> Decision | None:
         at=moment(condition.last_update_time) or written_at or meta.creation_timestamp,
         reason=intern(printable(condition.reason, 200)),
         message=printable(condition.message, 1000),
-        program=program,
+        program=OURSELVES if condition.reason in OUR_REASONS.values() else program,
     )
 
 
