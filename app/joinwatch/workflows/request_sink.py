@@ -81,9 +81,8 @@ class RequestSink(ViewSink[Request]):
         is_news = old is None or old.issued != request.issued
         if kept and is_news and documents and documents.uid == request.uid:
             self._recorder.put(documents)
-        if final:
-            if kept:
-                self._recorder.put(FinalAudit(request.uid, final))
+        if final and kept:
+            self._recorder.put(FinalAudit(request.uid, final))
         self._record_decision(request, final)
 
     def _record_decision(self, request: Request, final: Audit | None) -> None:
