@@ -80,7 +80,12 @@ def _natural_order(value: Node | Request) -> tuple[datetime, int, int]:
     """The cluster's times are whole seconds, so ties go by the order of the stages."""
     if isinstance(value, Node):
         return value.created_at, 1, value.deleted_at is None
-    return value.created_at, 0 if value.is_bootstrap else 2, value.position
+    before_node = value.is_bootstrap and not _awaited(value)
+    return value.created_at, 0 if before_node else 2, value.position
+
+
+def _awaited(request: Request) -> bool:
+    return request.waiting and not request.superseded
 
 
 def _take_node(joins: list[Join], node: Node, at: datetime) -> None:
@@ -105,20 +110,21 @@ def _take_node(joins: list[Join], node: Node, at: datetime) -> None:
 
 
 def _take_bootstrap(joins: list[Join], request: Request, name: str) -> None:
-    for index, join in enumerate(joins):
-        if _is_part_of(join, request):
-            client = _with(join.client, request, settled=join.registered_at is not None)
-            joins[index] = replace(join, client=client)
-            return
+    own = [i for i, j in enumerate(joins) if j.client and j.client.request_uid == request.uid]
+    if fitting := own or [i for i, join in enumerate(joins) if _is_part_of(join, request)]:
+        join = joins[fitting[0]]
+        client = _with(join.client, request, settled=join.registered_at is not None)
+        joins[fitting[0]] = replace(join, client=client)
+        return
     joins.append(Join(name, request.uid, client=_with(None, request, settled=False)))
     joins.sort(key=_order)
 
 
 def _is_part_of(join: Join, request: Request) -> bool:
     filed, client = request.created_at, join.client
-    if client and client.request_uid == request.uid:
-        return True
     if join.registered_at and filed > join.registered_at:
+        return False
+    if filed == join.registered_at and _awaited(request):
         return False
     if client and filed > (client.issued_at or client.last_at + SILENCE):
         return False

@@ -10,6 +10,7 @@ from joinwatch.model.history import BlindSpell
 from joinwatch.model.value import Value
 
 _MINUTE, _HOUR, _DAY = 60, 3600, 86400
+_MONTH = 30 * _DAY
 RANGES = {
     "15m": timedelta(minutes=15),
     "1h": timedelta(hours=1),
@@ -22,7 +23,8 @@ RANGE_CHOICES = [(name, name) for name in RANGES]
 _STEPS = (
     *(unit * n for unit in (1, _MINUTE) for n in (1, 2, 5, 10, 15, 30)),
     *(_HOUR * n for n in (1, 2, 3, 6, 12)),
-    *(_DAY * n for n in (1, 2, 7, 14, 30, 60, 90, 180, 365)),
+    *(_DAY * n for n in (1, 2, 7, 14)),
+    *(_MONTH * n for n in (1, 2, 3, 6, 12)),
 )
 _MAX_TICKS = 8
 _TICK_GAP = 12.0
@@ -34,7 +36,7 @@ class Tick(Value, frozen=True):
 
     @property
     def anchor(self) -> str:
-        return "start" if self.x < 4 else "end" if self.x > 96 else "middle"
+        return "start" if self.x < 2 else "end" if self.x > 98.5 else "middle"
 
 
 class Band(Value, frozen=True):
@@ -75,7 +77,7 @@ def clock_axis(start: datetime, end: datetime) -> Axis:
     first = start.timestamp()
     last = max(end.timestamp(), first + 1)
     step = _step(last - first)
-    moments = range(math.ceil(first / step) * step, int(last) + 1, step)
+    moments = (moment for moment in _round_moments(start, last, step) if first <= moment <= last)
     ticks = (Tick(round(100 * (m - first) / (last - first), 2), _clock(m, step)) for m in moments)
     return Axis((first, last), (0, 100), tuple(ticks))
 
@@ -123,9 +125,18 @@ def _step(seconds: float) -> int:
     return next((step for step in _STEPS if seconds / step < _MAX_TICKS), years)
 
 
+def _round_moments(start: datetime, last: float, step: int) -> Iterable[int]:
+    if step < _MONTH:
+        return range(int(start.timestamp()) // step * step, int(last) + 1, step)
+    months = range(
+        12 * start.year, 12 * (datetime.fromtimestamp(last, UTC).year + 1), step // _MONTH
+    )
+    return (int(datetime(m // 12, m % 12 + 1, 1, tzinfo=UTC).timestamp()) for m in months)
+
+
 def _clock(moment: int, step: int) -> str:
     at = datetime.fromtimestamp(moment, UTC)
-    if step >= 180 * _DAY:
+    if step >= _MONTH:
         return f"{at:%b %Y}"
     if moment % _DAY == 0:
         return f"{at:%b} {at.day}"

@@ -12,6 +12,7 @@ from joinwatch.web.charts.fleet import ALIGNED, fitting_range, fleet_chart, join
 from joinwatch.web.charts.life import life
 from joinwatch.web.charts.waterfall import waterfall
 from joinwatch.web.context import cluster_of
+from joinwatch.web.pages.offers import offers_of_node, why_buttons_are_off
 from joinwatch.web.pages.query import choice, paged, text
 from joinwatch.web.rendering import render
 
@@ -79,11 +80,8 @@ async def node_page(request: web.Request) -> web.Response:
         "timeline": timeline,
         "node": cluster.view.nodes.get(name),
         "problems": cluster.problems.open(name),
-        "waiting": [
-            (group, group.newest, cluster.browser.summary(group.newest))
-            for (node, _), group in cluster.view.requests.backlog.items()
-            if node == name and group.current
-        ],
+        "offers": offers_of_node(cluster, name),
+        "off": await why_buttons_are_off(request, cluster),
         "waterfalls": [
             waterfall(attempt, timeline.blind_spells, usual, at, scale == "compressed")
             for attempt in reversed(timeline.attempts[-_ATTEMPTS_DRAWN:])
