@@ -1,4 +1,6 @@
 import asyncio
+import io
+import json
 
 import pytest
 
@@ -113,12 +115,16 @@ async def test_bulk_approval_reports_each_outcome_in_order(admin, joinwatch):
     )
 
 
-async def test_the_largest_bulk_body_is_taken(joinwatch):
+async def test_the_most_uids_with_their_digests_fit_in_a_body(joinwatch):
     uids = [f"{number:036}" for number in range(5000)]
+    largest = json.dumps({"uids": uids, "digests": dict.fromkeys(uids, "0" * 64)}, indent=2)
+    # One UID repeated, since looking up 5,000 is slow and proves no more.
+    body = json.dumps({"uids": uids[:1] * 5000}).ljust(len(largest))
 
-    answer = await post(joinwatch, "/approvals", uids=uids, digests=dict.fromkeys(uids, "0" * 64))
+    answer = await call(joinwatch, "POST", "/approvals", data=body)
 
-    assert [item["uid"] for item in answer["items"]] == uids
+    assert [item["uid"] for item in answer["items"]] == uids[:1]
+    await call(joinwatch, "POST", "/approvals", 413, data=io.StringIO(body * 2))
 
 
 async def test_clearing_denies_only_what_no_kubelet_waits_on(admin, joinwatch):

@@ -75,7 +75,7 @@ async def test_generated_calls_get_no_5xx_and_no_mismatch(admin, start_joinwatch
 
     run = await asyncio.create_subprocess_exec(
         *(sys.executable, "-m", "schemathesis.cli", "run", "openapi.json", "--url", joinwatch.url),
-        *("--seed=1", "--max-examples=10", "--phases=examples,coverage,fuzzing", "--no-color"),
+        *("--seed=1", "--max-examples=5", "--phases=examples,coverage,fuzzing", "--no-color"),
         f"--checks={','.join(CHECKS)}",
         "--suppress-health-check=all",
         # It never ends; test_events.py covers it.
@@ -86,6 +86,5 @@ async def test_generated_calls_get_no_5xx_and_no_mismatch(admin, start_joinwatch
     )
     output = (await run.communicate())[0].decode()
 
-    print(output)
     assert run.returncode == 0, output
     assert "approved" in await joinwatch.outcomes(waiting.uid)

@@ -18,7 +18,8 @@ _SIGN_IN = "signIn"
 _SCHEMES = {_SIGN_IN: "joinwatch's token, or with `--auth kubernetes` your own cluster token."}
 _OWN_TOKEN = "A token of this route's own, good for nothing else."
 _USUAL_ERRORS = {
-    400: "A parameter or the body is wrong; `detail` names the field.",
+    400: "A parameter or the body is wrong; `detail` names the field. "
+    "A URL or header over 8 KB is refused in plain text.",
     401: "The token is missing or wrong.",
     403: "The caller lacks the right.",
     429: "Too many failed sign-ins.",
@@ -123,10 +124,13 @@ def _responses(operation: Operation, schemas: _Schemas) -> Json:
     success: Json = {"description": HTTPStatus.OK.phrase}
     if produced := _produced(operation):
         success["content"] = schemas.content(produced)
-    return {"200": success} | {
+    responses = {"200": success} | {
         str(status): {"description": errors[status], "content": failure}
         for status in sorted(errors)
     }
+    # The HTTP parser answers before any of our code can.
+    responses["400"]["content"] = failure | {"text/plain": {"schema": {"type": "string"}}}
+    return responses
 
 
 def _parameters(operation: Operation) -> list[Json]:
