@@ -1,0 +1,63 @@
+"""A real process, stopped while it decides."""
+
+import asyncio
+import signal
+from collections import Counter
+
+import aiohttp
+import pytest
+
+from tests.faults.agreement import assert_recovered, ledger_of, outcomes
+from tests.faults.steps import PUT, Gate, approve, deliver, file_known, known, post, probe
+from tests.fixtures.service import uid_of
+from tests.fixtures.waiting import eventually
+
+
+async def test_sigkill_in_the_middle_of_a_bulk_approval(
+    admin, proxy, database_url, start_process, start
+):
+    csrs = [await admin.file_client(f"node-{number}") for number in range(40)]
+    order = {"uids": [uid_of(csr) for csr in csrs]}
+    process = await start_process(database=database_url, kubeconfig=proxy.write_kubeconfig())
+    await known(process, csrs[-1])
+    proxy.before(gate := Gate(free=10), times=None, **PUT)
+    bulk = asyncio.create_task(post(process, "/approvals", order))
+    await gate.holds(16)
+    await eventually(lambda: sum(call.status == 200 for call in proxy.seen(**PUT)) == 10)
+    await process.kill()
+    with pytest.raises(aiohttp.ClientError):
+        await bulk
+    for call in gate.held[:5]:
+        await deliver(admin, call)
+    proxy.clear()
+    before = Counter(entry.outcome for entry in await ledger_of(process))
+    assert before["intent"] >= 26
+    assert before["approved"] <= 10
+
+    joinwatch = await start(database=database_url)
+    decisions = await assert_recovered(joinwatch, admin, blind=True)
+    assert [entry.actor for entry in decisions.values()] == ["admin"] * 15
+    _, again = await post(joinwatch, "/approvals", order)
+    answers = Counter(item["outcome"] for item in again["items"])
+    assert answers == {"approved": 25, "already-decided": 15}
+    assert len(await assert_recovered(joinwatch, admin, blind=True)) == 40
+
+
+async def test_sigterm_lets_a_decision_finish_and_takes_no_more(admin, proxy, start_process, start):
+    process = await start_process(kubeconfig=proxy.write_kubeconfig())
+    first, second = [await file_known(admin, process, node) for node in ("node-1", "node-2")]
+    proxy.before(gate := Gate(), **PUT)
+    decision = asyncio.create_task(approve(process, first))
+    await gate.holds()
+    process.signal(signal.SIGTERM)
+
+    async def unready():
+        return await probe(process, "/readyz") == 503
+
+    await eventually(unready)
+    assert (await approve(process, second))[0] == 503
+    gate.open()
+    assert (await decision)[0] == 200
+    assert await process.exit_code() == 0
+    assert await outcomes(process, first) == ["intent", "approved"]
+    assert list(await assert_recovered(await start(), admin, blind=True)) == [uid_of(first)]
