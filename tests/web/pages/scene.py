@@ -8,6 +8,11 @@ from tests.fixtures.waiting import eventually
 LONG_NAME = "ip-10-128-204-117.eu-central-1.compute.internal.payments-production.example.com"
 LONG_ADDRESS = "2001:db8:85a3:8d3:1319:8a2e:370:7348"
 STRANGER = Identity("ci-runner", BOOTSTRAPPER.groups)
+ANONYMOUS_LINE = (
+    'E0102 05:00:01.100000 812 kubelet_node_status.go:92] "Unable to register node with API server"'
+    ' err="nodes is forbidden: User \\"system:anonymous\\" cannot create resource \\"nodes\\"'
+    ' in API group \\"\\" at the cluster scope" node="worker-1"'
+)
 POLICY = """
 hosts:
   - {name: worker-1, addresses: [192.0.2.21]}
@@ -43,7 +48,7 @@ async def file_blocked(admin, joinwatch, name="edge-7"):
 
 async def stage_everything(admin, start_joinwatch):
     joinwatch = await start_joinwatch(policy=POLICY, grace_seconds=0)
-    verified = await admin.file_client("worker-1")
+    contested = await admin.file_client("worker-1")
     await admin.file_client("worker-1", by=STRANGER)
     await admin.create_node("cp-1", ["cp-1", "192.0.2.11"])
     for _ in range(7):
@@ -58,7 +63,7 @@ async def stage_everything(admin, start_joinwatch):
     await admin.wait_for_certificate(issued)
     await eventually(lambda: not joinwatch.cluster.problems.open("cp-2"))
     await eventually(lambda: joinwatch.cluster.audit_history.chain.verified_through)
-    requests = (verified, consistent, review, blocked, issued)
+    requests = (contested, consistent, review, blocked, issued)
     [approval] = await joinwatch.ledger(outcome="approved")
     paths = [
         *("", "/backlog", "/backlog/approve", "/backlog/clear", "/certificates", "/explain"),

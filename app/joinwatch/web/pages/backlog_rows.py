@@ -30,7 +30,7 @@ _ORDERS: dict[str, Callable[[Row], Any]] = {
     "newest": lambda row: -row.group.since.timestamp(),
     "node": lambda row: row.group.key,
     "retries": lambda row: -row.group.pending,
-    "verdict": lambda row: -list(Verdict).index(row.lead.summary.verdict),
+    "verdict": lambda row: -row.lead.rank,
 }
 
 
@@ -80,7 +80,7 @@ def _mentions(group: BacklogRow, text: str) -> bool:
 
 
 def _row(cluster: Cluster, group: BacklogRow) -> Row:
-    """A blocked request in a node's name must not push the honest one out of the lead."""
+    """The best verdict leads, so that a stranger's newer request displaces no honest one."""
     offers = [offer_of(cluster, each) for each in (group.newest, *group.rivals[:MAX_RIVALS])]
-    lead = next((o for o in offers if o.summary.verdict is not Verdict.BLOCKED), offers[0])
+    lead = min(offers, key=lambda offer: offer.rank)
     return Row(group, lead, tuple(offer for offer in offers if offer is not lead))

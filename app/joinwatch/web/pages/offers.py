@@ -15,7 +15,8 @@ from joinwatch.web.context import why_cannot_decide
 from joinwatch.workflows.automation import Plan
 from joinwatch.workflows.cluster import Cluster
 
-ONE_CLICK = (Verdict.VERIFIED, Verdict.CONSISTENT)
+_BEST_FIRST = tuple(Verdict)
+_ONE_CLICK = (Verdict.VERIFIED, Verdict.CONSISTENT)
 _FEW = 4
 
 
@@ -26,7 +27,12 @@ class Offer(Value, frozen=True):
 
     @property
     def one_click(self) -> bool:
-        return self.summary.verdict in ONE_CLICK
+        return self.summary.verdict in _ONE_CLICK
+
+    @property
+    def rank(self) -> int:
+        """Lower is better."""
+        return _BEST_FIRST.index(self.summary.verdict)
 
 
 def offer_of(cluster: Cluster, waiting: Request) -> Offer:
@@ -48,7 +54,15 @@ def offers_of_uids(cluster: Cluster, uids: Iterable[str], limit: int | None = No
 
 
 def offers_for(cluster: Cluster, problems: Iterable[Problem]) -> list[Offer]:
-    return offers_of_uids(cluster, filter(None, (each.request_uid for each in problems)), _FEW)
+    """The first few requests that the problems name, each beside its rivals."""
+    named = offers_of_uids(cluster, filter(None, (each.request_uid for each in problems)), _FEW)
+    offers = {}
+    for offer in named:
+        kind, node = offer.request.kind, offer.request.node
+        rivals = [other for other in offers_of_node(cluster, node) if other.request.kind is kind]
+        for each in sorted(rivals or [offer], key=lambda each: each.rank):
+            offers[each.request.uid] = each
+    return list(offers.values())
 
 
 async def why_buttons_are_off(request: web.Request, cluster: Cluster) -> dict[Kind, str | None]:

@@ -50,7 +50,7 @@ def _nodes(cluster: Cluster, key: str) -> list[NodeSummary]:
     """Exact matches first, so that 10.0.0.1 stands before 10.0.0.10."""
     view = cluster.view
     exact = {key, *view.nodes.holding(key)}
-    exact.update(view.policy_hosts_by_address.get(key, ()))
+    exact.update(view.policy_hosts_by_address.get(key))
     for item in view.inventory.holding(key):
         exact.update((item.name, *item.hostnames))
     found = [

@@ -1,0 +1,70 @@
+import aiohttp
+import yaml
+
+from joinwatch.model.settings import AuthMode
+from tests.fixtures.waiting import eventually
+from tests.web.pages.reading import get, post, words
+from tests.web.pages.scene import POLICY, file_consistent, home
+
+DRY_RUN = """
+automation: {dry_run: true}
+rules:
+  - {name: workers, nodes: ["worker-*"], auto: [client]}
+"""
+
+
+async def test_one_cause_is_one_finding_and_closes_into_the_history(admin, start_joinwatch):
+    joinwatch = await start_joinwatch(grace_seconds=0)
+    filed = [await file_consistent(admin, joinwatch, f"cp-{n}", f"192.0.2.{n}") for n in (1, 2)]
+    await eventually(joinwatch.cluster.problems.open, "cp-2")
+    page = await get(joinwatch)
+    assert "2 nodes waiting, the oldest for" in words(page)
+    assert page.count("<article") == 1
+    assert page.count('name="digest"') == 2
+    assert (await get(joinwatch, "/problems?node=cp-2")).count("<article") == 1
+
+    for csr in filed:
+        await joinwatch.decide(csr)
+
+    async def all_clear():
+        return "Nothing is waiting, and no node is stuck" in await get(joinwatch)
+
+    await eventually(all_clear)
+    assert "cp-2" in await get(joinwatch, "/problems?show=closed")
+
+
+async def test_automation_says_what_it_would_do_and_can_be_paused(admin, start_joinwatch):
+    joinwatch = await start_joinwatch(policy=POLICY + DRY_RUN)
+    await joinwatch.verdict(await admin.file_client("worker-1"), "verified")
+    assert "Dry run: the rule workers would approve this." in await get(joinwatch, "/backlog")
+    assert "Resume automation" in await post(joinwatch, "/automation", {"switch": "pause"})
+    assert "paused automation" in await get(joinwatch, "/audit")
+    assert "Pause automation" in await post(joinwatch, "/automation", {"switch": "resume"})
+
+
+async def test_the_only_cluster_is_the_first_page(joinwatch):
+    async with joinwatch.http.get("/", allow_redirects=False) as response:
+        assert response.headers["Location"] == home(joinwatch)
+
+
+async def test_the_fleet_page_shows_each_cluster_or_the_way_to_sign_in(
+    admin, control_plane, start_joinwatch, tmp_path
+):
+    config = yaml.safe_load(control_plane.kubeconfig.read_text())
+    config["contexts"].append(config["contexts"][0] | {"name": "second"})
+    (tmp_path / "two").write_text(yaml.safe_dump(config))
+    joinwatch = await start_joinwatch(
+        kubeconfig=tmp_path / "two",
+        contexts=("sandbox", "second"),
+        web={"auth": AuthMode.KUBERNETES},
+    )
+    await joinwatch.seen(await admin.file_client("worker-1"))
+    form = {"token": control_plane.admin_token, "cluster": "sandbox"}
+    jar = aiohttp.CookieJar(unsafe=True)
+    async with (
+        aiohttp.ClientSession(joinwatch.url, cookie_jar=jar) as visitor,
+        visitor.post("/login", data=form) as response,
+    ):
+        page = words(await response.text())
+    assert "sandbox Live 1 node waiting" in page
+    assert "second Not signed in Sign in to second" in page
