@@ -4,12 +4,12 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 pytest_plugins = [
-    "tests.fixtures.browser",
     "tests.fixtures.cluster",
     "tests.fixtures.databases",
     "tests.fixtures.fault_proxy",
     "tests.fixtures.own_network",
     "tests.fixtures.service",
+    "tests.fixtures.browser",
     "tests.fixtures.process",
     "tests.faults.soak_options",
 ]

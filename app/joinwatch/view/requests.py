@@ -1,10 +1,10 @@
 """The requests that exist in the cluster, grouped into a backlog."""
 
 from collections.abc import Iterator, Mapping
-from datetime import datetime
 from itertools import islice
 
 from joinwatch.model.requests import Kind, Request
+from joinwatch.view.backlog import BacklogRow, Group
 from joinwatch.view.index import Index
 
 MAX_REQUESTS = 30_000
@@ -24,34 +24,6 @@ def lineage(request: Request) -> Lineage | None:
         return None
     any_token = request.requestor.startswith("system:bootstrap:")
     return request.node, request.kind, "system:bootstrap:" if any_token else request.requestor
-
-
-class Group:
-    """The waiting requests of one node and kind."""
-
-    __slots__ = ("current", "kind", "node", "superseded")
-
-    def __init__(self, node: str | None, kind: Kind) -> None:
-        self.node = node
-        self.kind = kind
-        self.current: dict[str, Request] = {}
-        self.superseded: dict[str, Request] = {}
-
-    def __len__(self) -> int:
-        return len(self.current) + len(self.superseded)
-
-    def __iter__(self) -> Iterator[Request]:
-        yield from self.current.values()
-        yield from self.superseded.values()
-
-    @property
-    def newest(self) -> Request:
-        """The newest that a kubelet may be waiting on, else the newest of the leftovers."""
-        return max((self.current or self.superseded).values(), key=lambda request: request.order)
-
-    @property
-    def since(self) -> datetime:
-        return min(request.created_at for request in self)
 
 
 class Requests:
@@ -77,6 +49,11 @@ class Requests:
     @property
     def backlog(self) -> Mapping[GroupKey, Group]:
         return self._groups
+
+    def rows(self) -> list[BacklogRow]:
+        """Longest wait first."""
+        rows = [group.row for group in self._groups.values()]
+        return sorted(rows, key=lambda row: (row.since, row.node or "", row.kind))
 
     def get(self, uid: str) -> Request | None:
         return self._by_uid.get(uid)
@@ -132,7 +109,7 @@ class Requests:
         group = self._groups.get((request.node, request.kind))
         if group is None:
             group = self._groups[request.node, request.kind] = Group(request.node, request.kind)
-        (group.superseded if request.superseded else group.current)[uid] = request
+        group.add(request)
         if _is_current(request):
             self._asking_for.add(request.content.names, uid)
 
@@ -156,7 +133,7 @@ class Requests:
             self._asking_for.remove(request.content.names, uid)
         if request.waiting:
             group = self._groups[request.node, request.kind]
-            del (group.superseded if request.superseded else group.current)[uid]
+            group.remove(request)
             if not group:
                 del self._groups[request.node, request.kind]
 

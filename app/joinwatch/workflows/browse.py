@@ -1,15 +1,13 @@
 """Reading requests and the backlog: the view where it has them, else the history."""
 
-from datetime import datetime
-
 from joinwatch.model.audit import Audit, AuditSummary
 from joinwatch.model.errors import NotFoundError
 from joinwatch.model.history import Page
-from joinwatch.model.requests import Documents, Kind, Request, State
+from joinwatch.model.requests import Documents, Request, State
 from joinwatch.model.value import Value
 from joinwatch.store.history import History
+from joinwatch.view.backlog import BacklogRow
 from joinwatch.view.cluster import ClusterView
-from joinwatch.view.requests import Group
 from joinwatch.workflows.auditor import Auditor
 from joinwatch.workflows.recorder import Recorder
 
@@ -19,20 +17,6 @@ class Audited(Value, frozen=True):
 
     request: Request
     audit: Audit
-
-
-class BacklogRow(Value, frozen=True):
-    node: str | None
-    kind: Kind
-    pending: int
-    since: datetime
-    newest: Request
-    # Others that are not superseded: from another requestor, or malformed. Newest first.
-    rivals: tuple[Request, ...]
-
-    @property
-    def key(self) -> tuple[str, str]:
-        return self.node or "", self.kind
 
 
 class Browser:
@@ -45,7 +29,7 @@ class Browser:
         self._recorder = recorder
 
     def backlog(self) -> list[BacklogRow]:
-        return backlog_of(self._view)
+        return self._view.requests.rows()
 
     def summary(self, waiting: Request) -> AuditSummary:
         """Cheap enough for every row of the backlog."""
@@ -92,16 +76,3 @@ class Browser:
         ended = [request.uid for request in requests if not request.waiting]
         final = await self._history.final_audits(ended) if ended else {}
         return [Audited(r, final.get(r.uid) or self._auditor.audit(r)) for r in requests]
-
-
-def backlog_of(view: ClusterView) -> list[BacklogRow]:
-    """Longest wait first."""
-    rows = [_row(group) for group in view.requests.backlog.values()]
-    return sorted(rows, key=lambda row: (row.since, row.key))
-
-
-def _row(group: Group) -> BacklogRow:
-    newest = group.newest
-    rivals = [request for request in group.current.values() if request is not newest]
-    rivals.sort(key=lambda request: request.order, reverse=True)
-    return BacklogRow(group.node, group.kind, len(group), group.since, newest, tuple(rivals))

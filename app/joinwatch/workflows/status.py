@@ -18,9 +18,9 @@ from joinwatch.model.settings import Settings
 from joinwatch.model.sources import ClusterState, Role, SourceState
 from joinwatch.model.value import Value, now
 from joinwatch.store.records import Record
+from joinwatch.view.backlog import BacklogRow
 from joinwatch.view.cluster import ClusterView
 from joinwatch.workflows.auditor import Auditor
-from joinwatch.workflows.browse import BacklogRow, backlog_of
 from joinwatch.workflows.cluster import Target
 from joinwatch.workflows.dns import Resolver
 from joinwatch.workflows.health import Health, until
@@ -73,7 +73,7 @@ async def _status(target: Target, grace: timedelta) -> Status:
     await finish(diagnosis)
     for name, error in diagnosis.crashes.items():
         log.error("a rule crashed", rule=name, exc_info=error)
-    backlog = backlog_of(view)
+    backlog = view.requests.rows()
     shown = (request for row in backlog for request in (row.newest, *row.rivals))
     return Status(
         target.name,

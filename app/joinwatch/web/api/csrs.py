@@ -8,12 +8,12 @@ from joinwatch.model.audit import Verdict
 from joinwatch.model.errors import UnavailableError
 from joinwatch.model.history import Page
 from joinwatch.model.requests import Kind, State
+from joinwatch.view.backlog import BacklogRow
 from joinwatch.web.api.csr_schema import Csr, csr_fields, csr_of
 from joinwatch.web.api.inputs import Parameters, Text
 from joinwatch.web.api.paging import Paging, converted, page_of
 from joinwatch.web.api.routing import CLUSTER, Routes, Schema, copied
 from joinwatch.web.context import cluster_of
-from joinwatch.workflows.browse import BacklogRow
 from joinwatch.workflows.cluster import Cluster
 
 routes = Routes("Requests")

@@ -10,9 +10,9 @@ from joinwatch.model.audit import Purpose, Verdict
 from joinwatch.model.names import canonical
 from joinwatch.model.requests import Kind
 from joinwatch.model.value import Value
+from joinwatch.view.backlog import BacklogRow
 from joinwatch.web.pages import query
 from joinwatch.web.pages.offers import Offer, offer_of
-from joinwatch.workflows.browse import BacklogRow
 from joinwatch.workflows.cluster import Cluster
 
 MAX_RIVALS = 3

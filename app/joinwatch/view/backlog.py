@@ -1,0 +1,72 @@
+"""The waiting requests, a row for each node and kind."""
+
+from collections.abc import Iterator
+from datetime import datetime
+
+from joinwatch.model.requests import Kind, Request
+from joinwatch.model.value import Value
+
+
+class BacklogRow(Value, frozen=True):
+    node: str | None
+    kind: Kind
+    pending: int
+    since: datetime
+    # The newest that a kubelet may be waiting on, else the newest of the leftovers.
+    newest: Request
+    # Others that are not superseded: from another requestor, or malformed. Newest first.
+    rivals: tuple[Request, ...]
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.node or "", self.kind
+
+
+class Group:
+    """The waiting requests of one node and kind."""
+
+    __slots__ = ("_row", "current", "kind", "node", "superseded")
+
+    def __init__(self, node: str | None, kind: Kind) -> None:
+        self.node = node
+        self.kind = kind
+        self.current: dict[str, Request] = {}
+        self.superseded: dict[str, Request] = {}
+        self._row: BacklogRow | None = None
+
+    def __len__(self) -> int:
+        return len(self.current) + len(self.superseded)
+
+    def __iter__(self) -> Iterator[Request]:
+        yield from self.current.values()
+        yield from self.superseded.values()
+
+    def add(self, request: Request) -> None:
+        (self.superseded if request.superseded else self.current)[request.uid] = request
+        self._row = None
+
+    def remove(self, request: Request) -> None:
+        del (self.superseded if request.superseded else self.current)[request.uid]
+        self._row = None
+
+    @property
+    def row(self) -> BacklogRow:
+        if self._row is None:
+            newest, *rivals = sorted(self.current.values(), key=_order, reverse=True) or [
+                max(self.superseded.values(), key=_order)
+            ]
+            since = min(request.created_at for request in self)
+            self._row = BacklogRow(self.node, self.kind, len(self), since, newest, tuple(rivals))
+        return self._row
+
+    @property
+    def newest(self) -> Request:
+        return self.row.newest
+
+    @property
+    def since(self) -> datetime:
+        return self.row.since
+
+
+def _order(request: Request) -> tuple[datetime, int]:
+    return request.order
