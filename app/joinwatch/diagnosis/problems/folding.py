@@ -27,7 +27,6 @@ _NO_CERTIFICATE = _NOT_APPROVED | {
     Cause.SIGNER_NOT_ISSUING,
     Cause.DUPLICATE_NODE_NAME,
     Cause.CLIENT_CERT_EXPIRED,
-    Cause.BOOTSTRAP_TOKEN_INVALID,
 }
 _STILL_ASKING = _NO_CERTIFICATE | {
     Cause.CLIENT_CERT_MISSING,
@@ -46,9 +45,7 @@ ROOTS: dict[Cause, frozenset[Cause]] = {
     Cause.MACHINE_LINK_MISSING: frozenset({Cause.NODE_NAME_MISMATCH}),
     Cause.NODE_ADDRESS_CHANGED: frozenset({Cause.DUPLICATE_NODE_NAME, Cause.SIGNER_DROPS_SANS}),
     Cause.CREDENTIALS_REJECTED: frozenset({Cause.CLIENT_CERT_EXPIRED}),
-    Cause.MACHINE_WITHOUT_NODE: frozenset(
-        {Cause.BOOTSTRAP_TOKEN_INVALID, Cause.CREDENTIALS_REJECTED, Cause.CLIENT_CERT_MISSING}
-    ),
+    Cause.MACHINE_WITHOUT_NODE: frozenset({Cause.CREDENTIALS_REJECTED, Cause.CLIENT_CERT_MISSING}),
     Cause.NODE_NOT_READY: frozenset(
         {Cause.CLIENT_CERT_EXPIRED, Cause.CREDENTIALS_REJECTED, Cause.NODE_NAME_MISMATCH}
     ),
@@ -75,10 +72,9 @@ def root_of(scene: Scene, shared: list[Problem], problem: Problem) -> Cause | No
 
 def _explains(root: Problem, symptom: Problem) -> bool:
     same_kind = root.kind is None or symptom.kind is None or root.kind is symptom.kind
-    if root.cause is Cause.CONTROLLER_MANAGER_DOWN or root.node or symptom.cause in CLUSTER_WIDE:
-        return same_kind and root.cause in ROOTS[symptom.cause]
-    # An approver is no reason why a node has not even asked.
-    return same_kind and root.cause in ROOTS[symptom.cause] and symptom.request_uid is not None
+    # Trouble in the control plane is no reason why a node has not even asked.
+    has_asked = symptom.request_uid is not None or symptom.cause is Cause.SIGNER_NOT_ISSUING
+    return same_kind and root.cause in ROOTS[symptom.cause] and (has_asked or root.node is not None)
 
 
 def findings(problems: Iterable[Problem]) -> list[Finding]:

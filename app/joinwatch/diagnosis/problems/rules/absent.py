@@ -68,7 +68,11 @@ def machine_never_asked(scene: Scene, machine: Machine) -> Problem | None:
     view = scene.view
     if machine.deleting or view.nodes.get(machine.node_name):
         return None
-    if machine.provider is Provider.CLUSTER_API and view.inventory.cluster_api_ambiguous:
+    # A management cluster's Machines have their Nodes in other clusters.
+    elsewhere = machine.node_name and machine.node_name not in view.nodes.departed
+    if machine.provider is Provider.CLUSTER_API and (
+        elsewhere or view.inventory.cluster_api_ambiguous
+    ):
         return None
     host = view.inventory.host_of(machine)
     error = machine.error or (host.error if host else "")

@@ -114,21 +114,17 @@ def _nameless(scene: Scene) -> Iterable[Machine | Host]:
     for machine in scene.machines:
         if machine.phase == "Provisioned" and _lacks_hostname(machine) and not machine.node_name:
             yield machine
-    for item in scene.view.inventory:
-        if isinstance(item, Host) and item.state == "provisioned" and not item.hostnames:
-            yield item
+    for host in scene.view.inventory.hosts():
+        # A host that is in use has its Machine to speak for it.
+        nameless = host.state == "provisioned" and not host.hostnames
+        if nameless and not host.consumer_key and not scene.view.inventory.machines_on(host):
+            yield host
 
 
-@rule(Cause.MACHINE_HOSTNAME_MISSING, _nameless, (Role.MACHINES,))
+@rule(Cause.MACHINE_HOSTNAME_MISSING, _nameless, WITH_MACHINES)
 def nameless_machine(scene: Scene, item: Machine | Host) -> Problem | None:
-    inventory = scene.view.inventory
     if item.label in scene.blamed or (isinstance(item, Machine) and item.deleting):
         return None
-    if isinstance(item, Host):
-        # Its Machine speaks for it, and HardwareData may hold what the host itself lacks.
-        inspected = [h for ip in item.ips for h in inventory.holding(ip) if h.uid == item.uid]
-        if item.consumer_key or not inspected or inspected[0].hostnames:
-            return None
     if any(map(scene.view.nodes.holding, item.ips)):
         return None
     since = (

@@ -37,14 +37,14 @@ def _persists(scene: Scene, sighting: Sighting) -> bool:
 
 
 def _came_up(scene: Scene, name: str, sighting: Sighting) -> bool:
-    """Whether this Node registered, or began to report again, after the refusals began."""
+    """Whether this Node registered, or began to report again, as the refusals ended."""
     node = scene.view.nodes.get(name)
     if node is None:
         return False
     # The cluster's timestamps have no fraction of a second.
-    began = sighting.first_at.replace(microsecond=0)
-    back = node.is_ready and node.ready_since is not None and node.ready_since >= began
-    return node.created_at >= began or back
+    ended = max(sighting.first_at, sighting.last_at - _BATCH_WAIT).replace(microsecond=0)
+    back = node.is_ready and node.ready_since is not None and node.ready_since >= ended
+    return node.created_at >= ended or back
 
 
 def _calls(sighting: Sighting) -> str:

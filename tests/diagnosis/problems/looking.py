@@ -1,0 +1,69 @@
+"""Diagnosing a small cluster, ten minutes after its requests were filed."""
+
+from datetime import timedelta
+
+from msgspec.structs import replace
+
+from joinwatch.diagnosis.problems.diagnose import Diagnosis
+from joinwatch.diagnosis.problems.rules import RULES
+from joinwatch.diagnosis.problems.scene import Scene
+from joinwatch.model.nodes import NodeEvent
+from joinwatch.model.requests import Decision
+from joinwatch.model.sightings import Sighting
+from joinwatch.model.sources import ControllerLease, ControllerPod
+from joinwatch.workflows.auditor import Auditor
+from tests.checks import scenes
+from tests.checks.scenes import HOUR, NOW
+
+MINUTE = timedelta(minutes=1)
+LATER = NOW + 10 * MINUTE
+GRACE = 2 * MINUTE
+OPENSHIFT = object()
+IP = "192.0.2.1"
+
+
+def sighting(seen, user="", name="", first_at=NOW, last_at=LATER, address=IP, **fields):
+    return Sighting(seen, first_at, last_at, user, name, address, **{"count": 20} | fields)
+
+
+def approved_by(program, request, at=NOW - HOUR, reason="Approved"):
+    return replace(scenes.issued(request, at), decision=Decision(True, at, reason, program=program))
+
+
+def lasting(request, start, end):
+    done = scenes.issued(request, start)
+    return replace(done, certificate=replace(done.certificate, not_after=end))
+
+
+def lease(renewed_at):
+    return ControllerLease("lease", "cp-1", renewed_at, 15)
+
+
+def pod(crash_looping, name="kcm-1"):
+    return ControllerPod(name, name, 7, crash_looping)
+
+
+def diagnose(*things, at=LATER, held=None, rules=RULES, **options):
+    view, sightings = scenes.scene(), {}
+    for thing in things:
+        if isinstance(thing, Sighting):
+            sightings[thing.key] = thing
+        elif isinstance(thing, ControllerLease):
+            view.controller_lease = thing
+        elif isinstance(thing, ControllerPod):
+            view.controller_pods[thing.uid] = thing
+        elif isinstance(thing, NodeEvent):
+            view.put_event(thing)
+        elif thing is OPENSHIFT:
+            view.is_openshift = True
+        else:
+            scenes.put(view, thing)
+    scene = Scene(view, at, GRACE, Auditor(view).summary, sightings=sightings, **options)
+    diagnosis = Diagnosis(scene, rules, held or {})
+    list(diagnosis.steps())
+    assert rules is not RULES or not diagnosis.crashes
+    return diagnosis
+
+
+def problems(*things, **options):
+    return list(diagnose(*things, **options).open.values())
