@@ -85,6 +85,11 @@ CASES = {
         "join ready=5",
         "re-bootstrap client-approval=open",
     ),
+    "a deletion that we saw late does not split the rejoin": (
+        [client(0, 5, 6), node(8, 20, deleted=210), client(200, 203, 204), node(210, 215)],
+        JOINED,
+        "rejoin client-approval=3 client-signing=1 registration=6 ready=5",
+    ),
     "a re-bootstrap that waits until the Node is deleted becomes a rejoin": (
         [client(0, 5, 6), node(8, 20, deleted=300), client(200, 400, 401), node(402, 405)],
         JOINED,
@@ -116,6 +121,10 @@ def test_a_slow_first_ready_that_we_watched_is_measured():
     watching = fold([], [node(0)], at(1))
     assert told(fold(watching, [node(0, HOUR)], at(HOUR))[0]) == "join ready=3600"
     assert told(fold(watching, [node(0, HOUR)], at(DAY))[0]) == "join ready=3600?"
+
+
+def test_a_ready_dated_in_the_future_counts_from_when_we_saw_it():
+    assert told(fold([], [node(0, 900 * DAY)], at(30))[0]) == "join ready=30"
 
 
 def test_a_join_keeps_its_first_request_once_that_is_gone():

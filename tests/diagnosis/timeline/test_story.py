@@ -70,3 +70,8 @@ def test_the_node_has_the_last_word_when_flaps_were_thinned_out():
     down = replace(node(0, 9), ready="False", ready_since=at(130))
     story = story_of([down], 900, observations=[seen(100, "not-ready"), seen(110, "ready")])
     assert [(p.start, p.end) for p in story.not_ready] == [(at(100), at(110)), (at(130), None)]
+
+
+def test_a_deletion_comes_before_the_rejoin_of_the_same_second():
+    story = story_of([node(0, 9, deleted=100.4), client(100)], 200)
+    assert types(story) == "registered ready deleted client-requested"

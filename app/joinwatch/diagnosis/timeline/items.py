@@ -51,7 +51,12 @@ def join_items(
             message = "The Node turned Ready." + (caveat if join.ready_inferred else "")
             yield TimelineItem(join.ready_at, "ready", message, join.ready_inferred)
         if join.registered_at and join.ended_at:
-            yield TimelineItem(join.ended_at, "deleted", "The Node was deleted.")
+            # Our clock has fractions, which would put this after a rejoin in the same second.
+            second = join.ended_at.replace(microsecond=0)
+            tied = any(other.appeared_at == second for other in joins if other is not join)
+            yield TimelineItem(
+                second if tied else join.ended_at, "deleted", "The Node was deleted."
+            )
 
 
 def _remembered(kind: Kind, asked: Exchange, by: str | None) -> Iterator[TimelineItem]:

@@ -102,7 +102,8 @@ def _take_node(joins: list[Join], node: Node, at: datetime) -> None:
         )
     join = joins[index]
     if join.ready_at is None and node.first_ready_at:
-        ready_at = max(node.first_ready_at, node.created_at)
+        # The kubelet writes this time, by its own clock.
+        ready_at = max(min(node.first_ready_at, at), node.created_at)
         witnessed = join.watched and at - ready_at <= PROMPT
         inferred = not witnessed and ready_at - node.created_at > PROMPT
         join = replace(join, ready_at=ready_at, ready_inferred=inferred)
@@ -188,8 +189,11 @@ def _related(joins: list[Join]) -> list[Join]:
             life = join
             ended_at = ended_at or next((j.registered_at for j in later if j.registered_at), None)
         else:
-            issued_at = join.client and join.client.issued_at
-            if life and (life.ended_at is None or (issued_at and issued_at < life.ended_at)):
+            # We may see a deletion late, so a certificate issued just before it is for a rejoin.
+            used_at = (
+                join.client.issued_at + PROMPT if join.client and join.client.issued_at else None
+            )
+            if life and (life.ended_at is None or (used_at and used_at < life.ended_at)):
                 purpose, ended_at = Purpose.REBOOTSTRAP, ended_at or life.ended_at
             ended_at = ended_at or (_appeared(later[0]) if later else None)
         if purpose is Purpose.JOIN:

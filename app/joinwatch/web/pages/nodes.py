@@ -1,6 +1,7 @@
 """The nodes page, and one node's page."""
 
 from collections.abc import Callable
+from datetime import timedelta
 from typing import Any
 
 from aiohttp import web
@@ -19,6 +20,7 @@ from joinwatch.web.rendering import render
 routes = web.RouteTableDef()
 
 _ATTEMPTS_DRAWN = 10
+_LONGEST_LIFE = timedelta(days=20 * 365)
 _SETTLED = {
     Stage.NOT_READY: 1,
     Stage.EXPECTED: 2,
@@ -73,7 +75,7 @@ async def node_page(request: web.Request) -> web.Response:
     span = choice(request, "range", [*RANGES, "all"], "all")
     scale = choice(request, "scale", ("true", "compressed"), "true")
     timeline, at = await cluster.timelines.timeline(name), now()
-    first = timeline.items[0].at if timeline.items else at
+    first = min(at, max(timeline.items[0].at, at - _LONGEST_LIFE)) if timeline.items else at
     since = at - RANGES[span] if span in RANGES else first - (at - first) / 50
     usual = cluster.timelines.stage_statistics()
     context = {
