@@ -22,6 +22,8 @@ function inUse(region) {
   const selection = getSelection();
   return (
     document.querySelector("[data-steady]:hover") ||
+    // A finger gives no warning of where it is about to land.
+    (region.matches("[data-steady]") && matchMedia("(hover: none)").matches) ||
     region.querySelector(":focus-visible, figure:hover") ||
     (!selection.isCollapsed && selection.containsNode(region, true))
   );
@@ -61,7 +63,7 @@ export function updateRegions(page, { asked }) {
     if (asked || mode === "always") replace(region, fresh);
     else if (newEvidence) held = "The evidence has changed";
     else if (!inUse(region) && !typedIn(region).length) replace(region, fresh);
-    else if (region.matches("[data-steady]")) held ??= "There is news";
+    else if (region.matches("[data-steady], #warnings")) held ??= "There is news";
   }
   return held;
 }

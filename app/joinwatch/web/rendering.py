@@ -10,6 +10,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from joinwatch.assets import TEMPLATES
 from joinwatch.model.decisions import MAX_REASON
+from joinwatch.model.sources import ClusterState
 from joinwatch.model.text import counted, duration, printable
 from joinwatch.model.value import Value, now, rfc3339
 from joinwatch.web.auth.caller import Caller
@@ -46,8 +47,9 @@ class Frame(Value, frozen=True):
     caller: Caller
     csrf: str
     at: datetime
-    clusters: list[Cluster]
+    states: dict[str, ClusterState]
     cluster: Cluster | None
+    backlog_rows: int
     several_clusters: bool
     warnings: list[Attention]
     # False when an empty list of problems must not be read as good news.
@@ -128,8 +130,9 @@ def _frame(request: web.Request) -> Frame:
         caller=caller,
         csrf=caller.csrf_token,
         at=now(),
-        clusters=clusters,
+        states={each.name: each.view.state for each in clusters},
         cluster=cluster,
+        backlog_rows=len(cluster.view.requests.backlog) if cluster else 0,
         several_clusters=len(fleet.clusters) > 1,
         warnings=warnings,
         current=cluster is not None and words.is_current(cluster.view.state, warnings),
