@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager
 
 from joinwatch.formats.history.chain import ChainVerifier
 from joinwatch.model.ledger import EntryFilter
+from joinwatch.model.value import now
 from joinwatch.sandbox.resources import CSRS, NODES
 from joinwatch.store.cluster import ClusterStore
 from joinwatch.store.schema import open_for_reading
@@ -29,6 +30,17 @@ async def ledger_of(joinwatch):
 
 async def outcomes(joinwatch, csr):
     return [entry.outcome for entry in await ledger_of(joinwatch) if entry.csr_uid == uid_of(csr)]
+
+
+async def recorded_up_to_now(joinwatch):
+    """Wait until the leader has marked the history as current."""
+    asked_at = now()
+    async with stored(joinwatch) as store:
+
+        async def marked():
+            return ((await store.row()).recorded_until or asked_at) > asked_at
+
+        await eventually(marked)
 
 
 async def assert_recovered(joinwatch, admin, *, blind):

@@ -8,11 +8,10 @@ from datetime import timedelta
 
 import pytest
 
-from joinwatch.model.value import now
 from joinwatch.sandbox.resources import CSRS
 from joinwatch.store.locks import RECORDER_LOCK
 from joinwatch.workflows import recorder
-from tests.faults.agreement import assert_recovered, ledger_of, outcomes, stored
+from tests.faults.agreement import assert_recovered, ledger_of, outcomes, recorded_up_to_now, stored
 from tests.faults.steps import (
     PUT,
     WORKERS,
@@ -149,12 +148,7 @@ async def test_another_takes_over_and_nothing_is_lost_or_doubled(
     await admin.deny(await admin.file_client("node-1"))
     await assert_recovered(leader, admin, blind=False)
     assert not leads(follower)
-    live_at = now()
-
-    async def leader_has_written_since():
-        return (await follower.cluster.store.row()).recorded_until > live_at
-
-    await eventually(leader_has_written_since)
+    await recorded_up_to_now(leader)
 
     leader.signal(blow)
     struck_at = time.monotonic()

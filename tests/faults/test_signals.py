@@ -7,8 +7,8 @@ from collections import Counter
 import aiohttp
 import pytest
 
-from tests.faults.agreement import assert_recovered, ledger_of, outcomes
-from tests.faults.steps import PUT, Gate, approve, deliver, file_known, known, post, probe
+from tests.faults.agreement import assert_recovered, ledger_of, outcomes, recorded_up_to_now
+from tests.faults.steps import PUT, Gate, approve, deliver, file_known, post, probe
 from tests.fixtures.service import uid_of
 from tests.fixtures.waiting import eventually
 
@@ -19,7 +19,7 @@ async def test_sigkill_in_the_middle_of_a_bulk_approval(
     csrs = [await admin.file_client(f"node-{number}") for number in range(40)]
     order = {"uids": [uid_of(csr) for csr in csrs]}
     process = await start_process(database=database_url, kubeconfig=proxy.write_kubeconfig())
-    await known(process, csrs[-1])
+    await recorded_up_to_now(process)
     proxy.before(gate := Gate(free=10), times=None, **PUT)
     bulk = asyncio.create_task(post(process, "/approvals", order))
     await gate.holds(16)

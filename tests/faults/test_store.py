@@ -12,6 +12,7 @@ from joinwatch.workflows import recorder
 from tests.faults.agreement import assert_recovered, outcomes, stored
 from tests.faults.steps import (
     PUT,
+    REQUESTS,
     Gate,
     approve,
     file_known,
@@ -53,6 +54,24 @@ async def test_what_happens_while_postgresql_restarts_is_still_recorded(
     assert kept["deleted_at"]
     assert kept["request_pem"]
     assert await outcomes(joinwatch, under_way) == ["intent", "approved"]
+
+
+async def test_an_approval_that_only_we_know_of_reaches_the_ledger_after_an_outage(
+    admin, proxy, postgres_url, postgres_down, start
+):
+    joinwatch = await start(database=postgres_url, timing=QUICK)
+    csr = await file_known(admin, joinwatch, "node-1")
+    proxy.freeze_watches(REQUESTS)
+    proxy.before(gate := Gate(), **PUT)
+    decision = asyncio.create_task(approve(joinwatch, csr))
+    await gate.holds()
+    async with postgres_down():
+        gate.open()
+        assert (await decision)[0] == 200
+        await admin.delete(CSRS, csr["metadata"]["name"])
+        proxy.drop_connections()
+    await assert_recovered(joinwatch, admin, blind=True)
+    assert await outcomes(joinwatch, csr) == ["intent", "approved"]
 
 
 async def test_sqlite_on_a_disk_that_takes_no_more(admin, start_process):

@@ -92,7 +92,9 @@ class Cluster:
             view, client, store.ledger, self.automation.why_idle, row.first_seen_at
         )
         self.policy_file = PolicyFile(target.policy_path, view, recorder, store.ledger)
-        settler = Settler(store, client, recorder, self.decider.intents_under_way)
+        settler = Settler(
+            store, client, recorder, self._ledger_writer, self.decider.intents_under_way
+        )
         retention = timedelta(days=settings.retention_days)
         self.upkeep = Upkeep(view, store, recorder, retention, settler.confirm)
         self.sightings = Sightings(view, store, enabled=bool(settings.web.ingest_token))

@@ -1,6 +1,7 @@
 """Lets decisions that run at once share one durable commit."""
 
 import asyncio
+from contextlib import suppress
 
 from joinwatch.model.ledger import Draft, Entry
 from joinwatch.store.database import StoreError
@@ -12,6 +13,8 @@ class LedgerWriter:
         self._ledger = ledger
         self._waiting: list[tuple[Draft, asyncio.Future[Entry | None]]] = []
         self._committer: asyncio.Task[None] | None = None
+        # Outcomes of intents that could not be written. The cluster may not be able to tell again.
+        self._owed: list[Draft] = []
 
     async def append(self, draft: Draft) -> Entry | None:
         """Durable on return, or raises StoreError. None if the draft's `once` key was taken."""
@@ -21,9 +24,17 @@ class LedgerWriter:
             self._committer = asyncio.create_task(self._commit(), name="ledger commit")
         return await done
 
+    async def catch_up(self) -> None:
+        """Write what is owed, or raise StoreError. Their `once` keys make a repeat harmless."""
+        if owed := list(self._owed):
+            await self._ledger.append(owed)
+            del self._owed[: len(owed)]
+
     async def close(self) -> None:
         if self._committer is not None:
             await self._committer
+        with suppress(StoreError):
+            await self.catch_up()
 
     async def _commit(self) -> None:
         while self._waiting:
@@ -32,6 +43,7 @@ class LedgerWriter:
                 results = await self._ledger.append([draft for draft, _ in batch])
             except Exception as error:  # Whatever it was, nobody may be left waiting.
                 reason = str(error) if isinstance(error, StoreError) else type(error).__name__
+                self._owed += [draft for draft, _ in batch if draft.intent_id and draft.once]
                 for _, done in batch:
                     if not done.done():
                         done.set_exception(StoreError(f"the ledger cannot be written: {reason}"))

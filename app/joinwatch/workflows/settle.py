@@ -18,6 +18,7 @@ from joinwatch.store.cluster import ClusterStore
 from joinwatch.store.database import STATEMENT_SECONDS
 from joinwatch.workflows import entries
 from joinwatch.workflows.health import Wakeup
+from joinwatch.workflows.ledger_writer import LedgerWriter
 from joinwatch.workflows.recorder import Recorder
 
 log = structlog.get_logger()
@@ -31,11 +32,17 @@ _STEP_SECONDS = CALL_SECONDS + 2 * STATEMENT_SECONDS
 
 class Settler:
     def __init__(
-        self, store: ClusterStore, client: Client, recorder: Recorder, under_way: Container[str]
+        self,
+        store: ClusterStore,
+        client: Client,
+        recorder: Recorder,
+        writer: LedgerWriter,
+        under_way: Container[str],
     ) -> None:
         self._store = store
         self._client = client
         self._recorder = recorder
+        self._writer = writer
         self._under_way = under_way
         self._claimed: dict[str, Request] = {}
         self._started_at = now()
@@ -49,6 +56,7 @@ class Settler:
             pulse.back_within(_STEP_SECONDS)
             pause = _EVERY_SECONDS
             try:
+                await self._writer.catch_up()
                 await self._confirm_claims(pulse)
                 for intent in await self._store.ledger.open_intents():
                     pulse.back_within(_STEP_SECONDS)
