@@ -46,6 +46,17 @@ def test_a_year_of_renewals_is_a_mark_each_and_a_range_cuts_them():
     assert len(life(story, at(335 * DAY), at(365 * DAY)).lanes["Client certificate"]) == 1
 
 
+def test_a_waiting_renewal_shows_in_the_life_of_an_old_node():
+    story = story_of([node(0, 9), renewal(90 * DAY)], 100 * DAY)
+    last = life(story, at(0), at(100 * DAY)).stretches[-1]
+    assert (last.look, last.band.x, last.band.width) == ("approval", 90, 10)
+
+
+def test_one_straggler_does_not_widen_the_fleets_range():
+    nodes = [summary_of([client(start)], 0) for start in (-80_000, *range(-60, -50))]
+    assert fitting_range(nodes, at(0)) == "15m"
+
+
 def test_the_fleet_shares_one_scale_on_the_clock_and_side_by_side():
     nodes = [
         summary_of([client(start, denied=start + took)], 3000)

@@ -35,10 +35,16 @@ def join_seconds(node: NodeSummary) -> float | None:
 
 
 def fitting_range(nodes: Sequence[NodeSummary], at: datetime) -> str:
-    """The shortest that holds the last day's joins. Old joins only compare side by side."""
-    starts = (span.start for node in nodes for span in node.spans if not span.inferred)
-    ages = [at - start for start in starts if at - start < RANGES["24h"]]
-    return next(name for name, size in RANGES.items() if size > max(ages)) if ages else ALIGNED
+    """The shortest that holds most of the last day's joins, as one straggler would squash them.
+
+    Older joins only compare side by side.
+    """
+    starts = ([span.start for span in node.spans if not span.inferred] for node in nodes)
+    recent = ([at - start for start in each if at - start < RANGES["24h"]] for each in starts)
+    ages = sorted(max(each) for each in recent if each)
+    if not ages:
+        return ALIGNED
+    return next(name for name, size in RANGES.items() if size > ages[int(0.8 * len(ages))])
 
 
 def fleet_chart(

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from datetime import datetime
 
-from joinwatch.model.timeline import Timeline, TimelineItem
+from joinwatch.model.timeline import Stage, Timeline, TimelineItem
 from joinwatch.model.value import Value
 from joinwatch.web.charts.axis import Axis, Band, clock_axis
 
@@ -67,6 +67,9 @@ def _periods(timeline: Timeline) -> Iterator[tuple[str, datetime, datetime | Non
         if ends:
             end = None if None in ends else max(filter(None, ends))
             yield "work", join.started_at, end, f"Attempt {attempt.number}: {join.purpose}."
+    summary = timeline.summary
+    if summary.since and summary.stage in (Stage.AWAITING_APPROVAL, Stage.AWAITING_SERVING):
+        yield "approval", summary.since, None, f"{summary.stage.label}."
     for spell in timeline.not_ready[-_SPELLS:]:
         yield "down", spell.start, spell.end, spell.note
 
