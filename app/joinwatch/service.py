@@ -38,6 +38,7 @@ class Service(Value, frozen=True):
     fleet: Fleet
     app: web.Application
     url: str
+    runner: web.AppRunner
 
 
 async def serve(settings: Settings, on_start: Callable[[Service], None]) -> None:
@@ -70,7 +71,7 @@ async def running(settings: Settings, timing: Timing = _DEFAULT_TIMING) -> Async
     async with AsyncExitStack() as stack:
         targets = await open_targets(settings, stack)
         tls = _tls(settings.web)
-        listener = stack.enter_context(_listen(settings.web))
+        listener = stack.enter_context(listen(settings.web))
         database = await stack.enter_async_context(open_database(settings.database))
         notices = Notices(database)
         clusters = []
@@ -94,7 +95,7 @@ async def running(settings: Settings, timing: Timing = _DEFAULT_TIMING) -> Async
         accept_prefix(runner)
         stack.push_async_callback(_finish_decisions, fleet)
         await web.SockSite(runner, listener, ssl_context=tls).start()
-        yield Service(fleet, app, _url(listener, tls is not None))
+        yield Service(fleet, app, _url(listener, tls is not None), runner)
 
 
 def _start_loops(fleet: Fleet, notices: Notices | None) -> None:
@@ -114,7 +115,7 @@ async def _finish_decisions(fleet: Fleet) -> None:
     await asyncio.gather(*(c.decider.close(_DECISIONS_FINISH_SECONDS) for c in clusters))
 
 
-def _listen(settings: WebSettings) -> socket.socket:
+def listen(settings: WebSettings) -> socket.socket:
     family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
     try:
         return socket.create_server((settings.host, settings.port), family=family, backlog=512)

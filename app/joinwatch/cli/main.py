@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from joinwatch.cli import client, database, explain, export, policy, serve, status, verify
+from joinwatch.cli import client, database, demo, explain, export, policy, serve, status, verify
 from joinwatch.model.errors import JoinwatchError
 from joinwatch.model.text import printable
 
@@ -16,6 +16,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command()(serve.serve)
+app.command()(demo.demo)
 app.command()(status.status)
 app.add_typer(policy.app, name="policy")
 app.command()(client.backlog)

@@ -1,0 +1,20 @@
+"""`joinwatch demo`."""
+
+import contextlib
+import os
+import secrets
+
+from joinwatch.cli import options
+from joinwatch.cli.demo_stop import Stop
+from joinwatch.model.settings import WebSettings
+
+
+def demo(listen: options.Listen = "127.0.0.1:8080") -> None:
+    """Try joinwatch on a sandbox cluster with staged incidents. It touches nothing of yours."""
+    host, port = options.host_and_port(listen)
+    token = os.environ.get("JOINWATCH_TOKEN", "").strip() or secrets.token_urlsafe(24)
+    with contextlib.suppress(KeyboardInterrupt):
+        stop = Stop()
+        from joinwatch.cli import demo_run
+
+        demo_run.run(WebSettings(host=host, port=port, token=token), stop)

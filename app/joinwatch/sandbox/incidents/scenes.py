@@ -1,0 +1,125 @@
+"""Each scene returns once its nodes are stuck, or well. They stay so until somebody acts."""
+
+from joinwatch.model.causes import Cause
+from joinwatch.sandbox import inventory
+from joinwatch.sandbox.access import OPENSHIFT_BOOTSTRAPPER
+from joinwatch.sandbox.commands import SERVICE_IP
+from joinwatch.sandbox.incidents.stage import Stage, together
+from joinwatch.sandbox.resources import NODES, OPENSHIFT_MACHINES
+from joinwatch.sandbox.staged_node import StagedNode
+
+SIGNER = "name-signer"
+SHORT_NAME = "ip-198-51-100-7"
+FULL_NAME = f"{SHORT_NAME}.ec2.internal"
+PENDING = {"cp-1": 94, "cp-2": 93, "cp-3": 93}
+# What joinwatch finds once `everything` has outlasted the grace. The demo waits for these.
+SIGNS = frozenset(
+    {
+        (Cause.CLIENT_CERT_MISSING, "worker-1"),
+        (Cause.CLIENT_CERT_MISSING, "worker-2"),
+        (Cause.MACHINE_LINK_MISSING, "infra-1"),
+        (Cause.MACHINE_HOSTNAME_MISSING, "metal-1"),
+        (Cause.APPROVER_UNAVAILABLE, None),
+        (Cause.CLIENT_CERT_MISSING, "compute-2"),
+        *((Cause.MACHINE_LINK_MISSING, name) for name in PENDING),
+        (Cause.NODE_NAME_MISMATCH, SHORT_NAME),
+        (Cause.SERVING_CERT_MISSING, "edge-1"),
+    }
+)
+
+
+async def everything(stage: Stage) -> None:
+    await together(
+        anonymous_worker(stage),
+        broken_machine_links(stage),
+        quiet_signer(stage),
+        control_plane_without_machines(stage),
+        two_names(stage),
+        healthy_nodes(stage),
+        impostor(stage),
+    )
+
+
+async def anonymous_worker(stage: Stage) -> None:
+    """Incident 1: while its client request waits, a kubelet is refused as system:anonymous."""
+    await stage.provision("worker-1", "192.0.2.21", calls_anonymously=True)
+    await stage.provision("worker-2", "192.0.2.22", calls_anonymously=True)
+
+
+async def broken_machine_links(stage: Stage) -> None:
+    """Incident 2: Machines without a nodeRef, addresses or a hostname."""
+    await together(_renewal_without_a_link(stage), _host_without_a_hostname(stage))
+
+
+async def _renewal_without_a_link(stage: Stage) -> None:
+    name, ip, machine = "infra-1", "192.0.2.31", "infra-x7k2p"
+    await stage.admin.add(
+        inventory.bare_metal_host("rack1-u04", hostname=name, ips=[ip], machine=machine)
+    )
+    await stage.admin.add(inventory.machine(machine, host="rack1-u04"))
+    node = stage.power_on(StagedNode(stage.plane, name, [ip]))
+    await stage.let_in(node)
+    await stage.ask_for_serving(node, ip)
+
+
+async def _host_without_a_hostname(stage: Stage) -> None:
+    name, ip, machine = "metal-1", "192.0.2.33", "metal-q9d4w"
+    await stage.admin.add(inventory.bare_metal_host(name, ips=[ip], machine=machine))
+    await stage.admin.add(inventory.machine(machine, [ip], host=name))
+    node = stage.power_on(StagedNode(stage.plane, name, [ip], bootstrapper=OPENSHIFT_BOOTSTRAPPER))
+    stage.link_once_registered(node, machine)
+    await node.client.filed()
+
+
+async def quiet_signer(stage: Stage) -> None:
+    """Incident 3: an approver stops. Then one node is new, and one is removed and added again."""
+    first = await stage.provision("compute-1", "192.0.2.51")
+    second = await stage.provision("compute-2", "192.0.2.52")
+    await together(stage.let_in(first, SIGNER), stage.let_in(second, SIGNER))
+
+    await stage.power_off("compute-2")
+    await stage.admin.delete(NODES, "compute-2")
+    await stage.admin.delete(OPENSHIFT_MACHINES, "compute-2")
+    await stage.provision("compute-2", "192.0.2.52")
+
+    third = await stage.provision("compute-3", "192.0.2.53")
+    await stage.admin.approve(await third.client.filed())
+    await third.serving.filed()
+
+
+async def control_plane_without_machines(stage: Stage) -> None:
+    """Incident 4: nothing approves the serving requests of nodes that have no Machine."""
+    await together(
+        _healthy(stage, "app-1", "192.0.2.61"),
+        *(_pile_up(stage, name, f"192.0.2.{11 + n}") for n, name in enumerate(PENDING)),
+    )
+
+
+async def _pile_up(stage: Stage, name: str, ip: str) -> None:
+    node = stage.power_on(StagedNode(stage.plane, name, [ip], joined=True, wants_serving=False))
+    await node.registered.wait()
+    for _ in range(PENDING[name] - 1):
+        await stage.admin.file_serving(name, [ip, name])
+    await stage.ask_for_serving(node, ip)
+
+
+async def two_names(stage: Stage) -> None:
+    """Incident 5: the credential has the short hostname, and the kubelet uses the full one."""
+    node = StagedNode(stage.plane, SHORT_NAME, ["198.51.100.7"], registered_name=FULL_NAME)
+    await stage.admin.approve(await stage.power_on(node).client.filed())
+
+
+async def healthy_nodes(stage: Stage) -> None:
+    await together(*(_healthy(stage, f"app-{n}", f"192.0.2.{60 + n}") for n in (2, 3, 4)))
+
+
+async def _healthy(stage: Stage, name: str, ip: str) -> None:
+    await stage.let_in(await stage.provision(name, ip))
+
+
+async def impostor(stage: Stage) -> None:
+    """A node that asks for a serving certificate in the API server's name."""
+    wanted = ["kubernetes.default.svc", SERVICE_IP]
+    node = await stage.provision("edge-1", "192.0.2.71", extra_sans=wanted)
+    await stage.admin.approve(await node.client.filed())
+    await node.serving.filed()
