@@ -8,7 +8,9 @@ from pathlib import Path
 
 import pytest
 
+from joinwatch.model.problems import Problem
 from joinwatch.sandbox import inventory
+from joinwatch.sandbox.admin import Admin
 from joinwatch.sandbox.resources import CSRS, NODES
 from joinwatch.sandbox.staged_node import StagedNode
 from tests.fixtures.service import TOKEN, uid_of
@@ -160,6 +162,24 @@ async def test_an_unused_credential_shows_without_the_webhook(admin, eager, cont
         assert "--hostname-override=ip-x " in mismatch["next_step"]
         node.registered_name = "ip-x"
         await roots(eager)
+
+
+async def test_an_outage_freezes_problems_and_heartbeats_rewrite_none(
+    start_control_plane, start_joinwatch, monkeypatch
+):
+    plane = await start_control_plane()
+    joinwatch = await start_joinwatch(kubeconfig=plane.kubeconfig, grace_seconds=0)
+    async with Admin(plane) as admin:
+        await admin.file_client("w1")
+    [before] = await roots(joinwatch, "client-cert-missing")
+    written, lease = [], joinwatch.view.controller_lease
+    monkeypatch.setattr(joinwatch.cluster.recorder, "put", written.append)
+    await eventually(lambda: joinwatch.view.controller_lease != lease)
+    await asyncio.to_thread(plane.stop_api_server)
+    await eventually(lambda: joinwatch.cluster.problems.open()[0].stale)
+    answer = await listed(joinwatch)
+    assert (answer["complete"], [item["id"] for item in answer["items"]]) == (False, [before["id"]])
+    assert not [each for each in written if isinstance(getattr(each, "body", None), Problem)]
 
 
 def rules_of(joinwatch):

@@ -17,6 +17,7 @@ from joinwatch.store.cluster import ClusterStore
 from joinwatch.store.database import STATEMENT_SECONDS
 from joinwatch.view.cluster import ClusterView
 from joinwatch.view.requests import MAX_REQUESTS
+from joinwatch.workflows.fact_news import FactNews
 
 TOPIC = "sightings"
 _KIND = "call"
@@ -26,7 +27,6 @@ _SETTLED_AT_ONCE = 200
 _PATIENCE = timedelta(minutes=10)
 # A call further than this from the condition's time only edited the condition's text.
 _SAME_DECISION = timedelta(minutes=5)
-_CLOCK_SLACK = timedelta(minutes=1)
 
 
 class Provenance:
@@ -37,7 +37,7 @@ class Provenance:
         self.addresses: dict[str, str] = {}
         self.users: dict[str, str] = {}
         self._unsettled: deque[tuple[Call, datetime]] = deque(maxlen=MAX_REQUESTS)
-        self._loaded_until: datetime | None = None
+        self._news = FactNews(store.history, _KIND, Call, MAX_REQUESTS)
 
     @property
     def busy(self) -> bool:
@@ -49,18 +49,8 @@ class Provenance:
             self._remember(call)
 
     async def load(self) -> None:
-        started, cursor = now(), None
-        calls: list[Call] = []
-        while len(calls) < MAX_REQUESTS:
-            page = await self._store.history.facts(
-                _KIND, Call, _PAGE, cursor, since=self._loaded_until
-            )
-            calls += page.items
-            if (cursor := page.next) is None:
-                break
-        for call in reversed(calls):
+        for call in await self._news.read():
             self._remember(call)
-        self._loaded_until = started - _CLOCK_SLACK
 
     def _remember(self, call: Call) -> None:
         known, text = (self.users, call.user) if call.decides else (self.addresses, call.address)

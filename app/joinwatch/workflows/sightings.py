@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections import Counter
 from collections.abc import Callable
 from datetime import datetime, timedelta
 
@@ -11,18 +12,20 @@ from msgspec.structs import replace
 from joinwatch.diagnosis.audit_events import decode_event, read_event, split_batch
 from joinwatch.model.history import Fact
 from joinwatch.model.pulse import Pulse
-from joinwatch.model.sightings import SILENCE, Call, Sighting
+from joinwatch.model.sightings import SILENCE, Call, Seen, Sighting
 from joinwatch.model.value import Value, now
 from joinwatch.store.cluster import ClusterStore
 from joinwatch.store.database import STATEMENT_SECONDS, StoreError
 from joinwatch.view.cluster import ClusterView
+from joinwatch.workflows.fact_news import FactNews
 from joinwatch.workflows.health import Wakeup
 from joinwatch.workflows.provenance import TOPIC, Provenance
 
 log = structlog.get_logger()
 
 MAX_CLAIMS = 1000
-MAX_AUTHENTICATED = 10_000
+# Each has its own room, so neither strangers nor a large join can crowd out a proven refusal.
+_ROOM = {"claim": MAX_CLAIMS, "refusal": 10_000, "success": 10_000}
 _KIND = "sighting"
 _REMEMBERED_EVENTS = 50_000
 _FORGET_AFTER = 3 * SILENCE
@@ -42,7 +45,8 @@ class Sightings:
         self._enabled = enabled
         self._provenance = Provenance(view, store)
         self.current: dict[str, Sighting] = {}
-        self._claims = 0
+        self._held: Counter[str] = Counter()
+        self._news = FactNews(store.history, _KIND, Sighting, sum(_ROOM.values()))
         self._unwritten: set[str] = set()
         # For each sighting, the `last_at` that the store has.
         self._written: dict[str, datetime] = {}
@@ -76,7 +80,7 @@ class Sightings:
         self._listeners.append(listener)
 
     async def restore(self) -> None:
-        for stored in await self._store.history.all_facts(_KIND, Sighting):
+        for stored in await self._news.read():
             held = self.current.get(stored.key)
             if self._put(_merged(held, stored, max) if held else stored):
                 self._written[stored.key] = stored.last_at
@@ -119,13 +123,13 @@ class Sightings:
                 self._tell()
 
     def _put(self, sighting: Sighting) -> bool:
-        """Strangers have their own room, so they cannot crowd out what a credential proves."""
         if sighting.key not in self.current:
-            known = len(self.current) - self._claims
-            if known >= MAX_AUTHENTICATED if sighting.user else self._claims >= MAX_CLAIMS:
-                self._full_at = now()
+            room = _room(sighting)
+            if self._held[room] >= _ROOM[room]:
+                if room != "success":
+                    self._full_at = now()
                 return False
-            self._claims += not sighting.user
+            self._held[room] += 1
         self.current[sighting.key] = sighting
         return True
 
@@ -160,7 +164,7 @@ class Sightings:
         at = now()
         due = [self.current[key] for key in self._unwritten if self._is_due(key, at)]
         gone = [each for each in self.current.values() if at - each.last_at > _FORGET_AFTER]
-        facts = {each.key: Fact(_KIND, each.key, each.last_at, each) for each in due}
+        facts = {each.key: Fact(_KIND, each.key, at, each) for each in due}
         facts |= {each.key: Fact(_KIND, each.key, at, None) for each in gone}
         if facts:
             await self._store.share(list(facts.values()), TOPIC)
@@ -173,10 +177,16 @@ class Sightings:
             if self.current.get(each.key) is each:
                 del self.current[each.key]
                 self._written.pop(each.key, None)
-                self._claims -= not each.user
+                self._held[_room(each)] -= 1
 
     def _is_due(self, key: str, at: datetime) -> bool:
         return key not in self._written or at - self._written[key] >= _REPEAT_EVERY
+
+
+def _room(sighting: Sighting) -> str:
+    if sighting.seen in (Seen.ADDRESS_GOT_IN, Seen.USER_GOT_IN):
+        return "success"
+    return "refusal" if sighting.user else "claim"
 
 
 def _merged(one: Sighting, other: Sighting, count: Callable[[int, int], int]) -> Sighting:

@@ -1,6 +1,7 @@
 """Diagnosing a small cluster, ten minutes after its requests were filed."""
 
 from datetime import timedelta
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -67,3 +68,10 @@ def diagnose(*things, at=LATER, held=None, rules=RULES, **options):
 
 def problems(*things, **options):
     return list(diagnose(*things, **options).open.values())
+
+
+class Case(NamedTuple):
+    rule: str
+    fires: list
+    says: str
+    quiet: list

@@ -57,7 +57,7 @@ def _absent(
         names[0] if names else None,
         since,
         f"{item.label} has neither a request nor a Node.{said}",
-        (f"It is {state or 'made'}, with the names {listed(names)} and {listed(ips)}.",),
+        (f"State: {state or 'none'}. Names: {listed(names)}. Addresses: {listed(ips)}.",),
         ("Mend the error that it reports." if error else _LOOK, mending.describe(scene, item)),
         subject=item.label,
     )

@@ -19,13 +19,10 @@ _INSPECT = "Have DHCP or reverse DNS supply the hostname, and inspect the host a
 
 def _chain(scene: Scene, machine: Machine) -> Iterable[str]:
     if host := scene.view.inventory.host_of(machine):
-        yield (
-            f"{host.label} has the hostname {listed(host.hostnames)} "
-            f"and the addresses {listed(host.ips)}."
-        )
+        yield f"{host.label}: hostname {listed(host.hostnames)}; addresses {listed(host.ips)}."
     yield (
-        f"{machine.label} has the hostname {listed(machine.hostnames)}, the addresses "
-        f"{listed(machine.ips)} and the nodeRef {machine.node_name or 'none'}."
+        f"{machine.label}: hostname {listed(machine.hostnames)}; "
+        f"addresses {listed(machine.ips)}; nodeRef {machine.node_name or 'none'}."
     )
     if machine.provider is Provider.CLUSTER_API:
         yield "Commands about this Machine are for the management cluster."
@@ -71,7 +68,7 @@ def no_machine_links(scene: Scene, subject: tuple[Wait, Node]) -> Problem | None
             f"Complete the Machine's status. {_CHECK_FIRST}",
             mending.patch(scene, machine, hostname=hostname, ips=ips, node=node),
         ),
-        f"{machine.label} is likely because {why}.",
+        f"{machine.label} seems to be the node's, because {why}.",
         *_chain(scene, machine),
         subject=machine.label,
     )
@@ -104,7 +101,7 @@ def waiting_on_a_hostname(scene: Scene, wait: Wait) -> Problem | None:
             f"Add the name to the Machine. {_CHECK_FIRST} {_INSPECT * bool(origin)}".strip(),
             mending.patch(scene, machine, hostname=wait.node, ips=_ips_for(scene, machine, node)),
         ),
-        f"{machine.label} is likely because {why}.",
+        f"{machine.label} seems to be the node's, because {why}.",
         *_chain(scene, machine),
         subject=machine.label,
     )

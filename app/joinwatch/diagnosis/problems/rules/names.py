@@ -1,5 +1,6 @@
 """Nodes with two names, names with two nodes, and requestors who are not who they name."""
 
+import shlex
 from datetime import timedelta
 
 from joinwatch.diagnosis.problems import subjects
@@ -29,10 +30,11 @@ _UNUSED_FOR = timedelta(days=1)
 
 
 def rename(scene: Scene, credential: str, other: str | None) -> Step:
+    name = shlex.quote(credential)
     again = f", or join again with a credential for {other}" if other else ""
     return (
-        f"Start the kubelet with --hostname-override={credential} (on kubeadm, join with "
-        f"--node-name={credential}){again}. On the node, this shows its names:",
+        f"Start the kubelet with --hostname-override={name} (on kubeadm, join with "
+        f"--node-name={name}){again}. On the node, this shows its names:",
         advised(scene, _MISMATCH)[1],
     )
 
