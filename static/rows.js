@@ -10,6 +10,7 @@ function retire(row, template) {
   if (cell.innerHTML !== template.innerHTML) cell.innerHTML = template.innerHTML;
   if (hadFocus) cell.querySelector("a").focus({ preventScroll: true });
   row.dataset.retired = "";
+  row.querySelector("td > time").removeAttribute("data-clock");
   const box = row.querySelector("[name=pick]");
   if (box) Object.assign(box, { checked: false, disabled: true });
 }

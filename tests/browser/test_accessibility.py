@@ -56,3 +56,6 @@ async def test_every_page_passes_axe_in_both_themes_and_fits_a_phone(
     await page.get_by_text("3 of 3 requests approved").wait_for()
     await inspect("a bulk report")
     assert found == {}
+
+    await page.evaluate("document.querySelector('main').append(document.createElement('button'))")
+    assert "button-name" in "".join(await page.evaluate(SERIOUS_VIOLATIONS)), "axe sees nothing"

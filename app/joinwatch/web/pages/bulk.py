@@ -6,7 +6,7 @@ from aiohttp import web
 
 from joinwatch.model.audit import Verdict
 from joinwatch.model.decisions import MAX_BULK, MAX_REASON, Answer, written_reason
-from joinwatch.model.errors import InvalidInputError
+from joinwatch.model.errors import InvalidInputError, UnavailableError
 from joinwatch.model.requests import Kind
 from joinwatch.web.context import actor_of, cluster_of
 from joinwatch.web.pages.backlog_rows import rows_of_any_verdict, selection_of
@@ -40,10 +40,14 @@ async def approve_previewed(request: web.Request) -> web.Response:
         trouble = REASON_TOO_LONG
     elif with_review and not written_reason(reason):
         trouble = "Requests that need review need a written reason, so nothing was approved."
+    else:
+        try:
+            actor = await actor_of(request, cluster)
+        except UnavailableError as error:
+            trouble = f"Nothing was approved: {error}"
     if trouble:
         return await _preview(request, offers_of_uids(cluster, [*ready, *review]), reason, trouble)
     digests = ready | review if with_review else ready
-    actor = await actor_of(request, cluster)
     answers = await approve_all(cluster.decider, actor, list(digests), reason, digests)
     return await _report(request, answers, "approved", reason)
 

@@ -1,7 +1,8 @@
 """The first pages: every cluster, and one cluster at a glance."""
 
+import asyncio
+import heapq
 from datetime import timedelta
-from itertools import islice
 
 from aiohttp import web
 
@@ -53,6 +54,8 @@ async def overview_page(request: web.Request) -> web.Response:
     span = query.choice(request, "range", _RANGES, "1h")
     off = await why_buttons_are_off(request, cluster)
     chart = await _chart(cluster, _RANGES[span])
+    certificates = holders(cluster.view)
+    await asyncio.sleep(0)  # Both halves walk every node.
     standing = standing_of(cluster, fleet_of(request).health)
     offers = {f.cause: offers_for(cluster, (*f.problems, *f.symptoms)) for f in standing.findings}
     context = {
@@ -65,7 +68,7 @@ async def overview_page(request: web.Request) -> web.Response:
         "chart": chart,
         "span": span,
         "spans": [(name, name) for name in _RANGES],
-        "holders": holders(cluster.view),
+        "holders": certificates,
         "automation": cluster.automation.status(),
     }
     return render(request, "overview.html", context)
@@ -95,9 +98,10 @@ async def _chart(cluster: Cluster, span: timedelta) -> BacklogChart | None:
 
 def _waiting_without_a_problem(cluster: Cluster, findings: list[Finding]) -> list[Offer]:
     told = {each.request_uid for found in findings for each in (*found.problems, *found.symptoms)}
-    rest = (
-        row.newest
-        for row in cluster.browser.backlog()
-        if row.kind is not Kind.OTHER and not row.newest.superseded and row.newest.uid not in told
-    )
-    return [offer_of(cluster, waiting) for waiting in islice(rest, _SHOWN)]
+    rest = [
+        group
+        for group in cluster.view.requests.backlog.values()
+        if group.current and group.kind is not Kind.OTHER and told.isdisjoint(group.current)
+    ]
+    oldest = heapq.nsmallest(_SHOWN, rest, key=lambda group: group.since)
+    return [offer_of(cluster, group.newest) for group in oldest]
