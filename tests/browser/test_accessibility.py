@@ -1,6 +1,6 @@
 import pytest
 
-from tests.web.pages.scene import ANONYMOUS_LINE, home, stage_everything
+from tests.web.pages.scene import ANONYMOUS_LINE, home, stage_everything, two_contexts
 
 SERIOUS_VIOLATIONS = """async () => {
     for (const details of document.querySelectorAll("main details")) details.open = true;
@@ -59,3 +59,14 @@ async def test_every_page_passes_axe_in_both_themes_and_fits_a_phone(
 
     await page.evaluate("document.querySelector('main').append(document.createElement('button'))")
     assert "button-name" in "".join(await page.evaluate(SERIOUS_VIOLATIONS)), "axe sees nothing"
+
+
+async def test_the_list_of_clusters_passes_axe(
+    admin, control_plane, start_joinwatch, browser, axe_source, tmp_path
+):
+    joinwatch = await start_joinwatch(**two_contexts(control_plane, tmp_path))
+    page = await browser.open(joinwatch)
+    await page.get_by_role("link", name="joinwatch", exact=True).click()
+    await page.get_by_role("heading", name="Clusters").wait_for()
+    await page.evaluate(axe_source)
+    assert await page.evaluate(SERIOUS_VIOLATIONS) == []

@@ -2,6 +2,8 @@
 
 from types import SimpleNamespace
 
+import yaml
+
 from joinwatch.sandbox.access import BOOTSTRAPPER, Identity
 from tests.fixtures.waiting import eventually
 
@@ -22,6 +24,14 @@ hosts:
 
 def home(joinwatch):
     return f"/clusters/{joinwatch.cluster.name}"
+
+
+def two_contexts(control_plane, folder):
+    """Settings that watch one control plane as "sandbox" and as "second"."""
+    config = yaml.safe_load(control_plane.kubeconfig.read_text())
+    config["contexts"].append(config["contexts"][0] | {"name": "second"})
+    (folder / "two").write_text(yaml.safe_dump(config))
+    return {"kubeconfig": folder / "two", "contexts": ("sandbox", "second")}
 
 
 async def file_consistent(admin, joinwatch, name, address):

@@ -28,8 +28,9 @@ async def test_a_strangers_newer_request_does_not_take_the_honest_ones_place(adm
     honest = await admin.file_client("worker-1")
     rival = await admin.file_client("worker-1", by=STRANGER)
     await joinwatch.verdict(rival, "review")
-    backlog = await get(joinwatch, "/backlog")
-    assert backlog.index(uid_of(honest)) < backlog.index(uid_of(rival))
+    overview, backlog = await get(joinwatch), await get(joinwatch, "/backlog")
+    for page in (overview, backlog):
+        assert page.index(uid_of(honest)) < page.index(uid_of(rival))
     assert "Another request in this name from ci-runner" in words(backlog)
     assert uid_of(rival) not in await get(joinwatch, "/backlog/approve")
 

@@ -1,10 +1,9 @@
 import aiohttp
-import yaml
 
 from joinwatch.model.settings import AuthMode
 from tests.fixtures.waiting import eventually
 from tests.web.pages.reading import get, post, words
-from tests.web.pages.scene import POLICY, file_consistent, home
+from tests.web.pages.scene import POLICY, file_consistent, home, two_contexts
 
 DRY_RUN = """
 automation: {dry_run: true}
@@ -50,14 +49,8 @@ async def test_the_only_cluster_is_the_first_page(joinwatch):
 async def test_the_fleet_page_shows_each_cluster_or_the_way_to_sign_in(
     admin, control_plane, start_joinwatch, tmp_path
 ):
-    config = yaml.safe_load(control_plane.kubeconfig.read_text())
-    config["contexts"].append(config["contexts"][0] | {"name": "second"})
-    (tmp_path / "two").write_text(yaml.safe_dump(config))
-    joinwatch = await start_joinwatch(
-        kubeconfig=tmp_path / "two",
-        contexts=("sandbox", "second"),
-        web={"auth": AuthMode.KUBERNETES},
-    )
+    contexts = two_contexts(control_plane, tmp_path)
+    joinwatch = await start_joinwatch(web={"auth": AuthMode.KUBERNETES}, **contexts)
     await joinwatch.seen(await admin.file_client("worker-1"))
     form = {"token": control_plane.admin_token, "cluster": "sandbox"}
     jar = aiohttp.CookieJar(unsafe=True)

@@ -56,6 +56,10 @@ def offers_of_uids(cluster: Cluster, uids: Iterable[str], limit: int | None = No
 def offers_for(cluster: Cluster, problems: Iterable[Problem]) -> list[Offer]:
     """The first few requests that the problems name, each beside its rivals."""
     named = offers_of_uids(cluster, filter(None, (each.request_uid for each in problems)), _FEW)
+    return with_rivals(cluster, named)
+
+
+def with_rivals(cluster: Cluster, named: Iterable[Offer]) -> list[Offer]:
     offers = {}
     for offer in named:
         kind, node = offer.request.kind, offer.request.node

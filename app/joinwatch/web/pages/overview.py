@@ -16,7 +16,7 @@ from joinwatch.web.context import actor_of, cluster_of, fleet_of, url_for, visib
 from joinwatch.web.pages import query
 from joinwatch.web.pages.certificates import holders
 from joinwatch.web.pages.forms import read_form, required
-from joinwatch.web.pages.offers import Offer, offer_of, offers_for, why_buttons_are_off
+from joinwatch.web.pages.offers import Offer, offer_of, offers_for, why_buttons_are_off, with_rivals
 from joinwatch.web.pages.standing import standing_of
 from joinwatch.web.rendering import Links, render
 from joinwatch.workflows.cluster import Cluster
@@ -104,4 +104,4 @@ def _waiting_without_a_problem(cluster: Cluster, findings: list[Finding]) -> lis
         if group.current and group.kind is not Kind.OTHER and told.isdisjoint(group.current)
     ]
     oldest = heapq.nsmallest(_SHOWN, rest, key=lambda group: group.since)
-    return [offer_of(cluster, group.newest) for group in oldest]
+    return with_rivals(cluster, [offer_of(cluster, group.newest) for group in oldest])
