@@ -12,6 +12,8 @@ from joinwatch.model.audit import Verdict
 from joinwatch.model.problems import Problem, ProblemKey
 from joinwatch.model.requests import Kind
 
+_DOUBT = {Verdict.REVIEW: 1, Verdict.BLOCKED: 2}
+
 
 class Diagnosis:
     """`held` are the problems that were open before. Run `steps` to its end, then read `open`."""
@@ -78,7 +80,7 @@ def _overdue_wait(scene: Scene, node: str, kind: Kind) -> Wait | None:
     # Somebody else's request in this node's name must not hide the node's own.
     request = max(
         group.current.values(),
-        key=lambda each: (scene.audit(each).verdict is not Verdict.BLOCKED, each.order),
+        key=lambda each: (-_DOUBT.get(scene.audit(each).verdict, 0), each.order),
     )
     registered = scene.view.nodes.get(node)
     if request.is_bootstrap and registered and registered.created_at > request.created_at:

@@ -90,7 +90,9 @@ def kubectl(scene: Scene, words: str, name: str | None = None, *flags: str) -> s
 def joinwatch(scene: Scene, verb: str, request: Request | None = None) -> str:
     if request and not request.name.isprintable():
         verb, request = "backlog", None
-    return command(["joinwatch", verb], request and request.name, ["--cluster", scene.view.name])
+    return command(
+        ["joinwatch", verb], request.name if request else None, ["--cluster", scene.view.name]
+    )
 
 
 def advised(scene: Scene, cause: Cause) -> Step:
