@@ -95,7 +95,8 @@ class Recorder:
 
         def written() -> bool:
             oldest = next(iter(self._buffer.values()), None)
-            return oldest is None or oldest[0] > asked_at or not self._writing
+            # Not `_writing`: at start we may be about to get the lock.
+            return oldest is None or oldest[0] > asked_at or self._following or bool(self.error)
 
         if not written():
             self._hurry.set()
