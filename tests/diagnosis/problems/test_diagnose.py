@@ -122,6 +122,26 @@ def test_symptoms_fold_under_one_root(things, root, symptoms):
     assert all(each.caused_by == root for each in finding.symptoms)
 
 
+W2 = [node("w2", "192.0.2.2", name="w2"), machine("w2", "192.0.2.2", node_name="w2", name="m2")]
+W2_ASKS = serving("192.0.2.2", name="w2")
+BEHIND_THE_LIMIT = {
+    "a request that OpenShift's approver would take": ([*W2, W2_ASKS], "machine-link-missing"),
+    "a bootstrap token's request is not its to take": ([W2[1], bootstrap("w2")], None),
+    "a blocked request is nobody's to take": ([*W2, serving("*.w2", name="w2")], None),
+    "another approver's request": (
+        [*W2, approved_by("auto-signer", serving(IP, name="w0")), W2_ASKS],
+        "approver-unavailable",
+    ),
+}
+
+
+@pytest.mark.parametrize(("things", "root"), BEHIND_THE_LIMIT.values(), ids=BEHIND_THE_LIMIT)
+def test_openshifts_limit_explains_only_what_its_approver_would_take(things, root):
+    found = problems(OPENSHIFT, W1, *pile(110), *things)
+    assert Cause.APPROVER_BACKLOG_LIMIT in {each.cause for each in found}
+    assert [each.caused_by for each in found if each.node == "w2"] == [root]
+
+
 def test_500_nodes_with_one_cause_are_one_finding():
     nodes = [node(f"10.0.{n // 250}.{n % 250}", name=f"n{n}", ready="False") for n in range(500)]
     [finding] = findings(problems(*nodes))

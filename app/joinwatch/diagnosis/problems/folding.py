@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from joinwatch.diagnosis.problems.scene import Scene
+from joinwatch.model.audit import Verdict
 from joinwatch.model.causes import CAUSES, Cause
 from joinwatch.model.problems import Finding, Problem
 
@@ -63,11 +64,29 @@ def root_of(scene: Scene, shared: list[Problem], problem: Problem) -> Cause | No
     """`shared` holds the open problems whose cause is cluster-wide."""
     if problem.caused_by or problem.cause not in ROOTS:
         return problem.caused_by
-    for candidates in (scene.found_on(problem.node) if problem.node else [], shared):
+    own = scene.found_on(problem.node) if problem.node else []
+    for candidates in (own, _in_the_way(scene, shared, problem)):
         if behind := [other for other in candidates if _explains(other, problem)]:
             nearest = min(behind, key=lambda other: CAUSES[other.cause].rank)
             return root_of(scene, shared, nearest) or nearest.cause
     return None
+
+
+def _in_the_way(scene: Scene, shared: list[Problem], symptom: Problem) -> list[Problem]:
+    """An approver is to blame only for a request that it would have taken."""
+    request = scene.view.requests.get(symptom.request_uid or "")
+    if not shared or request is None or not request.waiting:
+        return shared
+    if scene.audit(request).verdict is Verdict.BLOCKED:
+        return []
+    # OpenShift's approver takes first requests only from its own service account.
+    not_openshifts = request.requestor.startswith("system:bootstrap:") or any(
+        each.cause is Cause.APPROVER_UNAVAILABLE
+        and each.kind is request.kind
+        and "machine-approver" not in each.subject
+        for each in shared
+    )
+    return [p for p in shared if not (not_openshifts and p.cause is Cause.APPROVER_BACKLOG_LIMIT)]
 
 
 def _explains(root: Problem, symptom: Problem) -> bool:

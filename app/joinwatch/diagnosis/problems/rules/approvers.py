@@ -227,7 +227,11 @@ def openshift_backlog_limit(scene: Scene, _: None) -> Problem | None:
             f"and {len(view.nodes):,} Nodes.",
             f"Most come from {listed([f'{node} ({count:,})' for node, count in worst])}.",
         ),
-        (advised(scene, Cause.APPROVER_BACKLOG_LIMIT)[0], joinwatch(scene, "backlog")),
+        (
+            "Approve each node's newest request, then press Clear superseded on the backlog page. "
+            "The approver resumes once it is under its limit.",
+            joinwatch(scene, "backlog"),
+        ),
     )
     behind = (each.cause for each in scene.found_on(worst[0][0]) if each.cause in _OWN_FAULTS)
     return replace(found, caused_by=next(behind, None) if worst[0][1] > 1 else None)
