@@ -19,7 +19,7 @@ from joinwatch.store.cluster import ClusterStore
 from joinwatch.store.notices import Notices
 from joinwatch.store.schema import open_database
 from joinwatch.web.app import build_app
-from joinwatch.web.auth.install import MAX_HEADER_BYTES
+from joinwatch.web.auth.install import connection_limits
 from joinwatch.web.auth.prefix import accept_prefix
 from joinwatch.workflows.cluster import Cluster
 from joinwatch.workflows.fleet import Fleet
@@ -88,7 +88,7 @@ async def running(settings: Settings, timing: Timing = _DEFAULT_TIMING) -> Async
             app,
             access_log=None,
             shutdown_timeout=_REQUESTS_FINISH_SECONDS,
-            max_field_size=MAX_HEADER_BYTES,
+            **connection_limits(),
         )
         await runner.setup()
         stack.push_async_callback(runner.cleanup)

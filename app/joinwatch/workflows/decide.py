@@ -34,6 +34,7 @@ from joinwatch.workflows.announcer import Announcer
 from joinwatch.workflows.dns import Resolver
 from joinwatch.workflows.health import until
 from joinwatch.workflows.ledger_writer import LedgerWriter
+from joinwatch.workflows.sign_in_refusals import ForbiddenAttempts
 
 log = structlog.get_logger()
 
@@ -68,6 +69,7 @@ class Decider:
         self._calls = asyncio.Semaphore(_CONCURRENT_CALLS)
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self._tasks: set[asyncio.Task[Answer]] = set()
+        self._forbidden = ForbiddenAttempts()
         self._closing = False
 
     async def decide(self, order: Order, veto: Veto = lambda: None) -> Answer:
@@ -227,8 +229,11 @@ class Decider:
     ) -> Answer:
         outcome, message = refusal
         # A rule that holds back has attempted nothing, and would fill the ledger with retries.
-        if not order.by_rule:
-            await self._record(entries.attempt(order, request, outcome, found, detail=message))
+        detail = None if order.by_rule else message
+        if detail is not None and outcome is Outcome.FORBIDDEN:
+            detail = self._forbidden.detail(order.actor.name, request.name, message)
+        if detail is not None:
+            await self._record(entries.attempt(order, request, outcome, found, detail=detail))
         verdict = found.verdict if found else None
         return Answer(order.uid, outcome, message, request.name, request.node, verdict)
 

@@ -3,8 +3,8 @@
 import asyncio
 from collections.abc import AsyncIterable, AsyncIterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager
 from itertools import islice
-from threading import BoundedSemaphore
 
 from msgspec.structs import asdict
 
@@ -16,13 +16,14 @@ from joinwatch.workflows.cluster import Cluster
 
 MAX_LOG_BYTES = 16 * 1024 * 1024
 MAX_AT_ONCE = 8
+MAX_FOR_A_CALLER = 2
 CHUNK_BYTES = 1 << 16
 _SECONDS_FOR_A_LOG = 300.0
 _LINKS_A_CLUSTER = 4
 
 # Limits of the process. One thread, since more would only take more turns from the event loop.
-_places = BoundedSemaphore(MAX_AT_ONCE)
 _reader = ThreadPoolExecutor(1, "explain")
+_callers: list[str | None] = []
 
 
 class LogTooLargeError(InvalidInputError):
@@ -47,23 +48,38 @@ class LinkedExplanation(Explanation, frozen=True):
     items: tuple[LinkedFinding, ...]
 
 
+@asynccontextmanager
+async def place_for_a_log(caller: str | None) -> AsyncIterator[None]:
+    """Held while a log arrives or is read. Callers who cannot be told apart are None."""
+    if caller is not None and _callers.count(caller) >= MAX_FOR_A_CALLER:
+        raise UnavailableError(
+            f"{MAX_FOR_A_CALLER} logs of yours are being read already; try again shortly."
+        )
+    if len(_callers) >= MAX_AT_ONCE:
+        raise UnavailableError(f"{MAX_AT_ONCE} logs are being read already; try again shortly.")
+    _callers.append(caller)
+    try:
+        async with asyncio.timeout(_SECONDS_FOR_A_LOG):
+            yield
+    except TimeoutError:
+        raise InvalidInputError("The log took over five minutes to arrive and be read.") from None
+    finally:
+        _callers.remove(caller)
+
+
 async def explain(
-    log: bytes | AsyncIterable[bytes], clusters: Sequence[Cluster], openshift: bool | None = None
+    log: bytes | AsyncIterable[bytes],
+    clusters: Sequence[Cluster],
+    openshift: bool | None = None,
+    caller: str | None = None,
 ) -> LinkedExplanation:
     """Unless `openshift` says, commands use `oc` when all the clusters are OpenShift."""
     if isinstance(log, bytes) and len(log) > MAX_LOG_BYTES:
         raise LogTooLargeError
     if openshift is None:
         openshift = bool(clusters) and all(cluster.view.is_openshift for cluster in clusters)
-    if not _places.acquire(blocking=False):
-        raise UnavailableError(f"{MAX_AT_ONCE} logs are being read already; try again shortly.")
-    try:
-        async with asyncio.timeout(_SECONDS_FOR_A_LOG):
-            found = await _read(_chunks(log) if isinstance(log, bytes) else log, openshift)
-    except TimeoutError:
-        raise InvalidInputError("The log took over five minutes to arrive and be read.") from None
-    finally:
-        _places.release()
+    async with place_for_a_log(caller):
+        found = await _read(_chunks(log) if isinstance(log, bytes) else log, openshift)
     return _linked(found, clusters)
 
 

@@ -5,8 +5,7 @@ import time
 from collections import OrderedDict
 from collections.abc import AsyncIterator, Awaitable, Callable, Hashable
 from contextlib import asynccontextmanager
-from typing import Generic, TypeVar
-from weakref import WeakValueDictionary
+from typing import Generic, NamedTuple, TypeVar
 
 import structlog
 
@@ -18,8 +17,8 @@ log = structlog.get_logger()
 STAND_IN_SECONDS = 3600.0
 RETRY_SECONDS = 5.0
 # A page waits briefly for an answer that it can do without; anything else waits longer.
-_BRIEF_SECONDS = 1.5
-_PATIENT_SECONDS = 8.0
+BRIEF_SECONDS = 1.5
+PATIENT_SECONDS = 8.0
 _MAX_ANSWERS = 2000
 
 T = TypeVar("T")
@@ -38,10 +37,10 @@ class Upstream:
             raise UnavailableError(self._trouble)
 
     @asynccontextmanager
-    async def asking(self, briefly: bool = False) -> AsyncIterator[None]:
+    async def asking(self) -> AsyncIterator[None]:
         """Strangers can read the error, so only the log has addresses and paths."""
         try:
-            async with asyncio.timeout(_BRIEF_SECONDS if briefly else _PATIENT_SECONDS):
+            async with asyncio.timeout(PATIENT_SECONDS):
                 yield
         except (TimeoutError, UnavailableError) as error:
             if self._trouble is None:
@@ -54,6 +53,11 @@ class Upstream:
         self._trouble = None
 
 
+class _Question(NamedTuple, Generic[T]):
+    task: asyncio.Task[T | UnavailableError | None]
+    asked_at: float
+
+
 class Recent(Generic[T]):
     """None is never kept, so strangers cannot crowd out those who are signed in."""
 
@@ -61,7 +65,8 @@ class Recent(Generic[T]):
         self._upstream = upstream
         # By the wall clock, which other replicas share and a sleeping laptop keeps.
         self._answers: OrderedDict[Hashable, tuple[T, float]] = OrderedDict()
-        self._locks: WeakValueDictionary[Hashable, asyncio.Lock] = WeakValueDictionary()
+        self._open: dict[Hashable, _Question[T]] = {}
+        self._tasks: set[asyncio.Task[object]] = set()
 
     def within(self, key: Hashable, seconds: float) -> T | None:
         answer = self._answers.get(key)
@@ -70,33 +75,71 @@ class Recent(Generic[T]):
     def last(self, key: Hashable) -> T | None:
         return self.within(key, STAND_IN_SECONDS)
 
-    def put(self, key: Hashable, value: T | None, at: float | None = None) -> None:
+    def is_asking(self, key: Hashable) -> bool:
+        return key in self._open
+
+    def put(self, key: Hashable, value: T | None) -> None:
+        """The latest word, which the answer to an earlier question will not replace."""
+        self._open.pop(key, None)
+        self.adopt(key, value, time.time())
+
+    def adopt(self, key: Hashable, value: T | None, at: float) -> None:
         self._answers.pop(key, None)
         if value is not None:
-            self._answers[key] = value, min(at or time.time(), time.time())
+            self._answers[key] = value, min(at, time.time())
         if len(self._answers) > _MAX_ANSWERS:
             self._answers.popitem(last=False)
 
     async def get(
         self, key: Hashable, fresh_seconds: float, fetch: Callable[[], Awaitable[T | None]]
     ) -> T | None:
-        async with self._locks.setdefault(key, asyncio.Lock()):
-            if (fresh := self.within(key, fresh_seconds)) is not None:
-                return fresh
-            stand_in = self.last(key)
-            try:
-                self._upstream.require_up()
-                return await self.refresh(key, fetch, briefly=stand_in is not None)
-            except UnavailableError:
-                if stand_in is None:
-                    raise
-                return stand_in
+        """A slow answer is stood in for, and is stored when it comes."""
+        if (fresh := self.within(key, fresh_seconds)) is not None:
+            return fresh
+        try:
+            task, asked_at = self._open.get(key) or self._ask(key, fetch)
+            if self.last(key) is not None:
+                await asyncio.wait([task], timeout=asked_at + BRIEF_SECONDS - time.monotonic())
+                if not task.done() and (stand_in := self.last(key)) is not None:
+                    return stand_in
+            answer = await asyncio.shield(task)
+        except UnavailableError as error:
+            answer = error
+        if not isinstance(answer, UnavailableError):
+            return answer
+        if (stand_in := self.last(key)) is None:
+            raise UnavailableError(str(answer))
+        return stand_in
 
-    async def refresh(
-        self, key: Hashable, fetch: Callable[[], Awaitable[T | None]], briefly: bool = False
-    ) -> T | None:
+    async def refresh(self, key: Hashable, fetch: Callable[[], Awaitable[T | None]]) -> T | None:
         """Asks now, and takes nothing in place of an answer."""
-        async with self._upstream.asking(briefly):
+        async with self._upstream.asking():
             value = await fetch()
         self.put(key, value)
         return value
+
+    async def close(self) -> None:
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+
+    def _ask(self, key: Hashable, fetch: Callable[[], Awaitable[T | None]]) -> _Question[T]:
+        async def answer() -> T | UnavailableError | None:
+            try:
+                async with self._upstream.asking():
+                    value = await fetch()
+                if self._open.get(key) is question:
+                    self.put(key, value)
+            except UnavailableError as error:
+                return error
+            finally:
+                if self._open.get(key) is question:
+                    del self._open[key]
+            return value
+
+        self._upstream.require_up()
+        task = asyncio.create_task(answer(), name="sign-in check")
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+        question = self._open[key] = _Question(task, time.monotonic())
+        return question

@@ -48,6 +48,9 @@ class OwnIdentity:
         assert actor is not None
         return actor
 
+    async def close(self) -> None:
+        await self._answers.close()
+
     async def _ask(self) -> Actor:
         return await own_actor(self._client)
 
@@ -60,9 +63,14 @@ class Reviews:
         self._holders: Recent[Holder] = Recent(self._server)
         # The missing right, or "" if none is.
         self._rights: Recent[str] = Recent(self._server)
+        # Tokens that stopped working. Their sessions' rows may still vouch for them.
+        self._lapsed: Recent[bool] = Recent(self._server)
 
     def known(self, token: str) -> Holder | None:
         return self._holders.last(_key(token))
+
+    def is_under_review(self, token: str) -> bool:
+        return self._holders.is_asking(_key(token))
 
     async def holder(self, token: str) -> Holder | None:
         """Good enough for reading: cached, and kept for a while if the cluster is down."""
@@ -75,8 +83,9 @@ class Reviews:
     def known_in(self, session: Session) -> Holder | None:
         """What this replica last heard, or else what another did."""
         token, row = session.token, session.row
-        if self.known(token) is None and row.viewer and row.confirmed_at:
-            self._holders.put(_key(token), Holder(row.viewer), row.confirmed_at.timestamp())
+        unheard_of = self.known(token) is None and not self._lapsed.last(_key(token))
+        if unheard_of and row.viewer and row.confirmed_at:
+            self._holders.adopt(_key(token), Holder(row.viewer), row.confirmed_at.timestamp())
         return self.known(token)
 
     async def holder_of(self, session: Session) -> Holder | None:
@@ -104,9 +113,15 @@ class Reviews:
             return "The cluster's API server does not answer, so nobody can decide."
         return f"{printable(actor.name, 300)} lacks the right to {missing}." if missing else None
 
+    async def close(self) -> None:
+        for each in (self._holders, self._rights, self.sessions):
+            await each.close()
+
     async def _review(self, token: str) -> Holder | None:
         actor = await reviews.review_token(self._client, token)
         if actor is None or actor.name == _ANONYMOUS:
+            if self.known(token):
+                self._lapsed.put(_key(token), True)
             return None
         for group, resource in _TO_VIEW:
             if not await reviews.is_allowed(

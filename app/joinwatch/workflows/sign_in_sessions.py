@@ -1,5 +1,6 @@
 """Browser sign-ins. The cookie holds the token sealed, and the store holds only the key to it."""
 
+import asyncio
 import hmac
 import secrets
 import zlib
@@ -15,7 +16,7 @@ from joinwatch.model.errors import InvalidInputError, UnavailableError
 from joinwatch.model.value import Value, now
 from joinwatch.store.sessions import SessionRow, SessionTable
 from joinwatch.workflows.cluster import Cluster
-from joinwatch.workflows.sign_in_cache import Recent, Upstream
+from joinwatch.workflows.sign_in_cache import BRIEF_SECONDS, Recent, Upstream
 
 LIFETIME = timedelta(hours=12)
 # Browsers drop a cookie whose name and value pass 4,096 bytes.
@@ -72,15 +73,18 @@ class Sessions:
         row = session.row
         if viewer == row.viewer and row.confirmed_at and now() - row.confirmed_at < _CONFIRM_EVERY:
             return
-        with suppress(UnavailableError):
+        with suppress(UnavailableError, TimeoutError):
             self._database.require_up()
-            async with self._database.asking(briefly=True):
+            async with asyncio.timeout(BRIEF_SECONDS), self._database.asking():
                 await self._table.replace(replace(row, viewer=viewer, confirmed_at=now()))
 
     async def end(self, session: Session) -> None:
         self._rows.put(session.row.id_hash, None)
         async with self._database.asking():
             await self._table.remove(session.row.id_hash)
+
+    async def close(self) -> None:
+        await self._rows.close()
 
     def _hash(self, cookie: str) -> str:
         return hmac.digest(self._bound_to, cookie.encode(errors="replace"), "sha256").hex()

@@ -60,10 +60,17 @@ async def test_a_bad_parameter_is_named(joinwatch):
             assert (await response.json())["detail"].startswith(f"{field}: "), path
 
 
-async def test_a_nul_or_broken_unicode_in_a_url_is_400(joinwatch):
-    for path in ("/csrs?node=a%00b", "/csrs/a%00b", "/audit?actor=%00", "/csrs/%ED%A0%80"):
+async def test_a_nul_or_broken_unicode_in_a_url_is_named(joinwatch):
+    for path, field in (
+        ("/csrs?limit=1&node=a%00b", "node"),
+        ("/audit?actor=%FF&node=a", "actor"),
+        ("/audit?%FF=a", "query"),
+        ("/csrs/a%00b", "path"),
+        ("/csrs/%ED%A0%80?a=b", "path"),
+    ):
         async with joinwatch.http.get(URL(joinwatch.api + path, encoded=True)) as response:
             assert response.status == 400, path
+            assert (await response.json())["detail"].startswith(f"{field}: "), path
 
 
 async def test_a_bad_body_is_named(joinwatch):

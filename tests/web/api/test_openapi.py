@@ -1,5 +1,6 @@
 import asyncio
 import json
+import os
 import sys
 from pathlib import Path
 
@@ -34,6 +35,17 @@ async def test_the_document_is_valid_and_has_every_api_route(joinwatch):
     assert served == {(path, m) for path, methods in document["paths"].items() for m in methods}
     csr = document["components"]["schemas"]["Csr"]
     assert csr["required"] == list(csr["properties"])
+
+
+async def test_errors_have_one_type_and_the_tokens_cluster_can_be_named(joinwatch):
+    document = await get(joinwatch, "/api/v1/openapi.json")
+
+    for path, methods in document["paths"].items():
+        for operation in methods.values():
+            assert list(operation["responses"]["400"]["content"]) == ["application/problem+json"]
+            places = [p["in"] for p in operation["parameters"] if p["name"] == "cluster"]
+            assert places == ["path" if "{cluster}" in path else "query"]
+    assert (await get(joinwatch, "/api/v1/clusters", cluster="sandbox", limit=1))["items"]
 
 
 async def test_the_reference_page_shows_every_route_and_type(joinwatch):
@@ -81,6 +93,7 @@ async def test_generated_calls_get_no_5xx_and_no_mismatch(admin, start_joinwatch
         # It never ends; test_events.py covers it.
         f"--exclude-path={CLUSTER}/events",
         cwd=tmp_path,
+        env=os.environ | {"SCHEMATHESIS_HOOKS": str(Path(__file__).with_name("short_urls.py"))},
         stdout=asyncio.subprocess.PIPE,
         stderr=asyncio.subprocess.STDOUT,
     )

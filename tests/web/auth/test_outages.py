@@ -10,7 +10,7 @@ from joinwatch.sandbox.admin import Admin
 from joinwatch.workflows import sign_in_cache
 from tests.fixtures.fault_proxy import FaultProxy
 from tests.fixtures.waiting import eventually
-from tests.web.auth.people import APPROVER, VIEWER, approval
+from tests.web.auth.people import APPROVER, VIEWER, approval, bearer
 
 CLUSTERS = "/api/v1/clusters"
 
@@ -131,3 +131,19 @@ async def test_each_token_goes_only_to_its_own_cluster(
     for own, other, user in ((proxy, west_proxy, in_east), (west_proxy, proxy, in_west)):
         assert any(user.token.encode() in call.body for call in own.calls)
         assert not any(user.token in repr(call) for call in other.calls)
+
+
+async def test_several_clusters_behind_a_proxy(proxy, start_shared, account, visitor, tmp_path):
+    kubeconfig = merged_kubeconfig(tmp_path / "kubeconfig", east=proxy, west=proxy)
+    shared = await start_shared(kubeconfig=kubeconfig, contexts=("east", "west"))
+    for headers in (bearer("only-for-east"), {"X-Forwarded-Access-Token": "only-for-east"}):
+        client = visitor(shared, headers=headers)
+        links = await client.get("/")
+        assert (links.status, 'href="/clusters/east"' in links.page) == (200, True)
+        assert await client.status(CLUSTERS) == 401
+        await client.sign_in((await account(VIEWER)).token, cluster="west")
+        for path in ("/", "/clusters/west", f"{CLUSTERS}/west/audit/export"):
+            assert await client.status(path) == 200
+        assert (await client.post("/clusters/west/explain", data={"log": "a"})).status == 403
+    assert not any(b"only-for-east" in call.body for call in proxy.calls)
+    assert await visitor(shared).status("/") == 401

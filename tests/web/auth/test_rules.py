@@ -15,6 +15,7 @@ from joinwatch.web.auth.throttle import (
     Throttle,
     TooManyFailuresError,
 )
+from joinwatch.workflows.sign_in_refusals import ENTRIES_AN_HOUR, ForbiddenAttempts
 
 SITE = Site(
     WebSettings(host="box", external_url="https://Ops.example/jw", allowed_hosts=("Svc.local:80",))
@@ -102,6 +103,25 @@ def test_failures_are_forgiven_with_time():
     throttle.check("192.0.2.2")
     clock[0] += refusal.value.seconds
     throttle.check("192.0.2.1")
+
+
+def test_the_debt_has_a_cap():
+    throttle = Throttle(lambda: 100.0)
+    for _ in range(10 * BURST):
+        throttle.failed("192.0.2.1")
+    with pytest.raises(TooManyFailuresError) as refusal:
+        throttle.check("192.0.2.1")
+    assert refusal.value.seconds == SECONDS_PER_FAILURE
+
+
+def test_the_allowance_of_forbidden_attempts_returns_after_an_hour():
+    clock = [100.0]
+    attempts = ForbiddenAttempts(lambda: clock[0])
+    assert all(attempts.detail("ada", "csr", "No.") for _ in range(ENTRIES_AN_HOUR))
+    clock[0] += 3599
+    assert attempts.detail("ada", "csr", "No.") is None
+    clock[0] += 1
+    assert attempts.detail("ada", "csr", "No.") == "No."
 
 
 def test_an_ipv6_network_counts_as_one_and_the_oldest_source_is_forgotten():

@@ -1,6 +1,7 @@
 """Approving and denying, one request or many."""
 
 from datetime import datetime
+from functools import partial
 from typing import Annotated
 
 from aiohttp import web
@@ -155,8 +156,10 @@ async def approve_many(request: web.Request, body: ApprovalsBody) -> Page[Answer
     cluster = cluster_of(request)
     if strays := (body.digests or {}).keys() - set(body.uids):
         raise InvalidInputError(f"digests: {printable(min(strays), 80)} is not among uids")
-    actor = await actor_of(request, cluster)
-    answers = await bulk.approve_all(cluster.decider, actor, body.uids, body.reason, body.digests)
+    review = partial(actor_of, request, cluster)
+    answers = await bulk.approve_all(
+        cluster.decider, await review(), body.uids, body.reason, body.digests, review
+    )
     return Page(answers, None)
 
 
@@ -175,5 +178,8 @@ async def clear_superseded(request: web.Request, body: ClearBody) -> Page[Answer
     Any other UID is left alone, and is absent from the answer.
     """
     cluster = cluster_of(request)
-    actor = await actor_of(request, cluster)
-    return Page(await bulk.clear_superseded(cluster.decider, cluster.view, actor, body.uids), None)
+    review = partial(actor_of, request, cluster)
+    answers = await bulk.clear_superseded(
+        cluster.decider, cluster.view, await review(), body.uids, review
+    )
+    return Page(answers, None)

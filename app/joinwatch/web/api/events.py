@@ -10,15 +10,17 @@ from aiohttp import web
 from joinwatch.web.api.inputs import Parameters, Text
 from joinwatch.web.api.routing import CLUSTER, Routes
 from joinwatch.web.api.streaming import stream
-from joinwatch.web.context import cluster_of, fleet_of, still_allowed
+from joinwatch.web.context import caller_of, cluster_of, fleet_of, still_allowed
 from joinwatch.web.errors import problem
 from joinwatch.workflows.cluster import Cluster
 from joinwatch.workflows.feed import Event
 
 routes = Routes("Events")
 
-OPEN_STREAMS = web.AppKey("open_streams", set[object])
+# The account that holds each.
+OPEN_STREAMS = web.AppKey("open_streams", list[str | None])
 MAX_STREAMS = 500
+MAX_FOR_A_CALLER = 50
 PING_SECONDS = 5.0
 WRITE_SECONDS = 10.0
 _RECONNECT = b"retry: 2000\n"
@@ -43,19 +45,25 @@ async def follow_events(request: web.Request, query: EventsQuery) -> web.StreamR
     not possible a `reset` event comes: load everything again. A `ping` with the cluster's `state`
     comes every five seconds. A reader that takes nothing for ten seconds is dropped.
     """
-    streams = request.app[OPEN_STREAMS]
+    streams, caller = request.app[OPEN_STREAMS], caller_of(request).account
+    if caller is not None and streams.count(caller) >= MAX_FOR_A_CALLER:
+        return _full(f"{MAX_FOR_A_CALLER} event streams of yours")
     if len(streams) >= MAX_STREAMS:
-        response = problem(503, f"{MAX_STREAMS} event streams are open, which is the limit.")
-        response.headers["Retry-After"] = "10"
-        return response
+        return _full(f"{MAX_STREAMS} event streams")
     cluster = cluster_of(request)
     last_id = request.headers.get("Last-Event-ID") or query.last_event_id or cluster.feed.last_id
     chunks = _chunks(request, cluster, last_id)
-    streams.add(chunks)
+    streams.append(caller)
     try:
         return await stream(request, chunks, {"Content-Type": "text/event-stream"}, WRITE_SECONDS)
     finally:
-        streams.remove(chunks)
+        streams.remove(caller)
+
+
+def _full(count: str) -> web.Response:
+    response = problem(503, f"{count} are open, which is the limit.")
+    response.headers["Retry-After"] = "10"
+    return response
 
 
 async def _chunks(

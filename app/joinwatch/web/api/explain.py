@@ -7,7 +7,7 @@ from msgspec import Meta
 
 from joinwatch.web.api.inputs import Parameters, reading_the_body
 from joinwatch.web.api.routing import API, Routes
-from joinwatch.web.context import visible_clusters
+from joinwatch.web.context import caller_of, visible_clusters
 from joinwatch.web.errors import problem
 from joinwatch.workflows.explain import (
     CHUNK_BYTES,
@@ -41,6 +41,7 @@ async def explain_log(
             raise LogTooLargeError
         with reading_the_body():
             chunks = request.content.iter_chunked(CHUNK_BYTES)
-            return await explain(chunks, visible_clusters(request), query.openshift)
+            caller = caller_of(request).account
+            return await explain(chunks, visible_clusters(request), query.openshift, caller)
     except LogTooLargeError as error:
         return problem(413, str(error))

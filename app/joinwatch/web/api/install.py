@@ -17,7 +17,7 @@ from joinwatch.web.api import (
 
 
 def install_api(app: web.Application) -> None:
-    app[events.OPEN_STREAMS] = set()
+    app[events.OPEN_STREAMS] = []
     for module in (
         clusters,
         csrs,

@@ -17,11 +17,20 @@ Json = dict[str, Any]
 _SIGN_IN = "signIn"
 _SCHEMES = {_SIGN_IN: "joinwatch's token, or with `--auth kubernetes` your own cluster token."}
 _OWN_TOKEN = "A token of this route's own, good for nothing else."
+# Sign-in takes it out of the query, so no handler declares it.
+_WHOSE_TOKEN: Json = {
+    "name": "cluster",
+    "in": "query",
+    "required": False,
+    "description": "The cluster that the bearer token is for. Needed with `--auth kubernetes` "
+    "and several clusters.",
+    "schema": {"type": "string"},
+}
 _USUAL_ERRORS = {
-    400: "A parameter or the body is wrong; `detail` names the field. "
-    "A URL or header over 8 KB is refused in plain text.",
+    400: "A parameter or the body is wrong; `detail` names the field.",
     401: "The token is missing or wrong.",
     403: "The caller lacks the right.",
+    404: "No cluster has this name.",
     429: "Too many failed sign-ins.",
     503: "The cluster or the store is unavailable.",
 }
@@ -115,8 +124,6 @@ def _describe(operation: Operation, schemas: _Schemas) -> Json:
 
 def _responses(operation: Operation, schemas: _Schemas) -> Json:
     errors = dict(_USUAL_ERRORS)
-    if "{cluster}" in operation.path:
-        errors[404] = "No cluster has this name."
     if _consumed(operation):
         errors[413] = "The body is too large."
     errors.update(operation.options.get("errors", {}))
@@ -124,13 +131,10 @@ def _responses(operation: Operation, schemas: _Schemas) -> Json:
     success: Json = {"description": HTTPStatus.OK.phrase}
     if produced := _produced(operation):
         success["content"] = schemas.content(produced)
-    responses = {"200": success} | {
+    return {"200": success} | {
         str(status): {"description": errors[status], "content": failure}
         for status in sorted(errors)
     }
-    # The HTTP parser answers before any of our code can.
-    responses["400"]["content"] = failure | {"text/plain": {"schema": {"type": "string"}}}
-    return responses
 
 
 def _parameters(operation: Operation) -> list[Json]:
@@ -139,7 +143,8 @@ def _parameters(operation: Operation) -> list[Json]:
         for name in re.findall(r"\{(\w+)\}", operation.path)
     }
     in_path |= {each["name"]: each for each in _fields(operation.hints.get("path"), "path")}
-    return [*in_path.values(), *_fields(operation.hints.get("query"), "query")]
+    for_sign_in = [] if "cluster" in in_path else [_WHOSE_TOKEN]
+    return [*in_path.values(), *_fields(operation.hints.get("query"), "query"), *for_sign_in]
 
 
 def _fields(shape: Any, place: str) -> list[Json]:

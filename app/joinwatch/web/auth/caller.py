@@ -20,11 +20,18 @@ class NotSignedInError(ForbiddenError):
         super().__init__(message)
 
 
+class ClusterUnnamedError(NotSignedInError):
+    def __init__(self) -> None:
+        super().__init__("Name the cluster that the token is for, with ?cluster=NAME.")
+
+
 class Caller:
     """By itself, nobody. Each kind of sign-in has a subclass."""
 
     signed_in = False
     name = ""
+    # Whose share of a limit is used. None where everybody holds the same token.
+    account: str | None = None
     # Any of them will do. There are none for a bearer token, which no other site can send.
     csrf_tokens: Sequence[str] = ()
     sessions: Sequence[tuple[Sessions, Session]] = ()
@@ -58,4 +65,10 @@ class SignIn(Protocol):
         """Raises NotSignedInError for a stranger."""
 
     async def start(self, request: web.Request, token: str, cluster: str) -> tuple[str, Session]:
-        """Trade a token for a session, and the name of the cookie that keeps it."""
+        """Trade a token for a session, and the name of the cookie that keeps it.
+
+        The session that the browser held before ends.
+        """
+
+    async def close(self) -> None:
+        """Stop what is still being asked in the background."""

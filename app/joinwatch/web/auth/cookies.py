@@ -18,19 +18,23 @@ def cookie_name(request: web.Request, cluster: str) -> str:
 
 
 async def find_session(request: web.Request, sessions: Sessions, cluster: str) -> Session | None:
-    """Other ports' cookies are tried too: they may come from a replica."""
-    own, stem = cookie_name(request, cluster), _stem(cluster)
-    names = sorted((name for name in request.cookies if name.startswith(stem)), key=own.__ne__)
     trouble = None
-    for name in names[:_MAX_TRIED]:
+    for cookie in _sent(request, cluster):
         try:
-            if session := await sessions.find(request.cookies[name]):
+            if session := await sessions.find(cookie):
                 return session
         except UnavailableError as error:
             trouble = error
     if trouble:
         raise trouble
     return None
+
+
+async def end_sessions(request: web.Request, sessions: Sessions, cluster: str) -> None:
+    """For a browser that is getting a new cookie: signing out would not reach the old one."""
+    for cookie in _sent(request, cluster):
+        if session := await sessions.find(cookie):
+            await sessions.end(session)
 
 
 def keep(request: web.Request, response: web.StreamResponse, name: str, session: Session) -> None:
@@ -57,6 +61,13 @@ def _set(
         httponly=True,
         samesite="Lax",
     )
+
+
+def _sent(request: web.Request, cluster: str) -> list[str]:
+    """Other ports' cookies count too: they may come from a replica."""
+    own, stem = cookie_name(request, cluster), _stem(cluster)
+    names = sorted((name for name in request.cookies if name.startswith(stem)), key=own.__ne__)
+    return [request.cookies[name] for name in names[:_MAX_TRIED]]
 
 
 def _stem(cluster: str) -> str:

@@ -32,3 +32,8 @@ def sign_in_form(
         "chosen": cluster,
     }
     return render(request, "login.html", context, status)
+
+
+def cluster_links(request: web.Request) -> web.Response:
+    """For a proxy's token, which has not been checked. The form shows strangers the same names."""
+    return render(request, "choose_cluster.html", {"names": list(fleet_of(request).clusters)})

@@ -6,8 +6,9 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from joinwatch.model.errors import JoinwatchError, NotFoundError
-from joinwatch.web.auth.caller import NotSignedInError, SignIn
+from joinwatch.web.auth.caller import ClusterUnnamedError, NotSignedInError, SignIn
 from joinwatch.web.auth.csrf import SAFE_METHODS, require_csrf_token, require_own_origin
+from joinwatch.web.auth.form_page import cluster_links
 from joinwatch.web.auth.forms import form_of
 from joinwatch.web.auth.guards import PROBES
 from joinwatch.web.auth.throttle import Throttle
@@ -30,7 +31,12 @@ async def require_sign_in(request: web.Request, handler: Handler) -> web.StreamR
     if route == _WEBHOOK and request.method == "POST":
         _require_ingest_token(request)
     elif route not in (*PROBES, "/login") and not f"{route}/".startswith("/static/"):
-        request = await _admit(request, route)
+        try:
+            request = await _admit(request, route)
+        except ClusterUnnamedError:
+            if route != "/" or request.method not in SAFE_METHODS:
+                raise
+            return cluster_links(request)
     return await handler(request)
 
 

@@ -1,12 +1,14 @@
 """Puts sign-in and the guards in front of an application's routes."""
 
+from typing import Any
+
 from aiohttp import web
 from aiohttp.log import server_logger
 
 from joinwatch.model.settings import AuthMode
 from joinwatch.web.auth import login
 from joinwatch.web.auth.gate import INGEST_THROTTLE, SIGN_IN, require_sign_in
-from joinwatch.web.auth.guards import add_headers, check_address, is_worth_logging
+from joinwatch.web.auth.guards import add_headers, check_head, is_worth_logging
 from joinwatch.web.auth.kubernetes import KubernetesSignIn
 from joinwatch.web.auth.local import LocalSignIn
 from joinwatch.web.auth.site import Site
@@ -16,6 +18,20 @@ from joinwatch.web.errors import answer_errors
 
 # For all cookies together, or one token that lists many groups. aiohttp's default is 8 KB.
 MAX_HEADER_BYTES = 32 * 1024
+MAX_HEADERS = 64
+MAX_URL_BYTES = 8190
+# Longer than the minute for which most proxies keep an idle connection.
+HEADERS_SECONDS = 75.0
+
+
+def connection_limits() -> dict[str, Any]:
+    """For the runner. aiohttp counts a connection as idle until a request's headers are whole."""
+    return {
+        "max_line_size": MAX_URL_BYTES,
+        "max_field_size": MAX_HEADER_BYTES,
+        "max_headers": MAX_HEADERS,
+        "keepalive_timeout": HEADERS_SECONDS,
+    }
 
 
 def install_sign_in(app: web.Application) -> None:
@@ -26,7 +42,8 @@ def install_sign_in(app: web.Application) -> None:
     app[SIGN_IN] = kind(fleet, Throttle())
     # Its own, so that an API server with an old token holds no person back.
     app[INGEST_THROTTLE] = Throttle()
-    app.middlewares[:0] = [answer_errors, check_address, require_sign_in]
+    app.middlewares[:0] = [answer_errors, check_head, require_sign_in]
     app.on_response_prepare.append(add_headers)
+    app.on_cleanup.append(lambda app: app[SIGN_IN].close())
     server_logger.addFilter(is_worth_logging)
     app.add_routes(login.routes)

@@ -1,14 +1,14 @@
 """`--auth kubernetes`: callers bring a cluster's token, and it goes to that cluster alone."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
 
 from aiohttp import web
 
 from joinwatch.model.errors import ForbiddenError, InvalidInputError, UnavailableError
 from joinwatch.model.sources import ClusterState
-from joinwatch.web.auth.caller import Caller, NotSignedInError
-from joinwatch.web.auth.cookies import cookie_name, find_session
+from joinwatch.web.auth.caller import Caller, ClusterUnnamedError, NotSignedInError
+from joinwatch.web.auth.cookies import cookie_name, end_sessions, find_session
+from joinwatch.web.auth.csrf import SAFE_METHODS
 from joinwatch.web.auth.member import Member, Standing
 from joinwatch.web.auth.throttle import Throttle
 from joinwatch.web.auth.tokens import WRONG_TOKEN, bearer_of, csrf_token_for, is_well_formed, same
@@ -30,9 +30,14 @@ class KubernetesSignIn:
         in_path = request.match_info.get("cluster")
         named = in_path or request.query.get("cluster") or self._only
         bearer = bearer_of(request)
-        if bearer and named:
+        # A proxy adds its token to all that a browser sends, so the cluster's own cookie comes
+        # first. Only programs post to the API, and they act as the token that they chose.
+        by_program = request.method not in SAFE_METHODS and request.path.startswith("/api/")
+        standings = (
+            {} if bearer and by_program and named else await self._by_cookies(request, in_path)
+        )
+        if bearer and named and named not in standings:
             return await self._by_header(request, named, bearer)
-        standings = await self._by_cookies(request, in_path)
         forwarded = request.headers.get(_FORWARDED, "").strip()
         if forwarded and named and named not in standings:
             member = await self._by_header(request, named, forwarded)
@@ -41,7 +46,7 @@ class KubernetesSignIn:
         if standings:
             return Member(standings)
         if bearer or forwarded:
-            raise NotSignedInError("Name the cluster that the token is for, with ?cluster=NAME.")
+            raise ClusterUnnamedError
         raise NotSignedInError
 
     async def start(self, request: web.Request, token: str, cluster: str) -> tuple[str, Session]:
@@ -49,30 +54,42 @@ class KubernetesSignIn:
         if cluster not in self._reviews:
             raise InvalidInputError("Choose the cluster that the token is for.")
         reviews = self._reviews[cluster]
-        holder = await self._require_holder(request, reviews, token, reviews.holder_now)
+        holder = await self._require_holder(request, reviews, token, afresh=True)
         if holder.why_cannot_view:
             raise ForbiddenError(holder.why_cannot_view)
-        return cookie_name(request, cluster), await reviews.sessions.start(token, holder.actor)
+        session = await reviews.sessions.start(token, holder.actor)
+        await end_sessions(request, reviews.sessions, cluster)
+        return cookie_name(request, cluster), session
+
+    async def close(self) -> None:
+        for reviews in self._reviews.values():
+            await reviews.close()
 
     async def _by_header(self, request: web.Request, cluster: str, token: str) -> Member:
         reviews = self._reviews[self._fleet.cluster(cluster).name]
-        holder = await self._require_holder(request, reviews, token, reviews.holder)
+        holder = await self._require_holder(request, reviews, token, afresh=False)
         return Member({cluster: Standing(reviews, token, holder)})
 
     async def _require_holder(
-        self,
-        request: web.Request,
-        reviews: Reviews,
-        token: str,
-        ask: Callable[[str], Awaitable[Holder | None]],
+        self, request: web.Request, reviews: Reviews, token: str, *, afresh: bool
     ) -> Holder:
-        """A token that we know is never held back by the failures of others."""
+        """An attempt counts as failed from its start, or a burst would pass before any answer.
+
+        A known viewer is never held back, nor a call that shares a review that is paid for.
+        """
         usable = is_well_formed(token) and not same(token, self._fleet.settings.web.ingest_token)
-        if not (usable and reviews.known(token)):
+        trusted = usable and _may_view(reviews.known(token))
+        shares = usable and not afresh and reviews.is_under_review(token)
+        if charged := not (trusted or shares):
             self._throttle.check(request.remote)
-        holder = await ask(token) if usable else None
-        if holder is None:
             self._throttle.failed(request.remote)
+        ask = reviews.holder_now if afresh else reviews.holder
+        holder = await ask(token) if usable else None
+        if charged and _may_view(holder):
+            self._throttle.refund(request.remote)
+        elif trusted and not _may_view(holder):
+            self._throttle.failed(request.remote)
+        if holder is None:
             raise NotSignedInError(WRONG_TOKEN)
         return holder
 
@@ -98,3 +115,7 @@ class KubernetesSignIn:
         except UnavailableError as error:
             return Standing(reviews, session=session, trouble=str(error))
         return Standing(reviews, session.token, holder, session) if holder else None
+
+
+def _may_view(holder: Holder | None) -> bool:
+    return holder is not None and holder.why_cannot_view is None

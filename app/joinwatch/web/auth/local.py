@@ -5,7 +5,7 @@ from aiohttp import web
 from joinwatch.model.actors import Actor
 from joinwatch.model.errors import InvalidInputError
 from joinwatch.web.auth.caller import Caller, NotSignedInError
-from joinwatch.web.auth.cookies import cookie_name, find_session
+from joinwatch.web.auth.cookies import cookie_name, end_sessions, find_session
 from joinwatch.web.auth.throttle import Throttle
 from joinwatch.web.auth.tokens import bearer_of, csrf_token_for, require_token, same
 from joinwatch.workflows.cluster import Cluster
@@ -63,4 +63,11 @@ class LocalSignIn:
 
     async def start(self, request: web.Request, token: str, cluster: str) -> tuple[str, Session]:
         require_token(request, self._throttle, token, self._token)
-        return cookie_name(request, ""), await self._sessions.start()
+        session = await self._sessions.start()
+        await end_sessions(request, self._sessions, "")
+        return cookie_name(request, ""), session
+
+    async def close(self) -> None:
+        await self._sessions.close()
+        for identity in self._identities.values():
+            await identity.close()

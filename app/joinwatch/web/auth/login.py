@@ -1,5 +1,7 @@
 """Signing in and out."""
 
+import asyncio
+
 from aiohttp import web
 
 from joinwatch.model.errors import JoinwatchError, UnavailableError
@@ -12,6 +14,10 @@ from joinwatch.web.context import CALLER, caller_of, fleet_of, url_for
 from joinwatch.web.errors import headers_for, status_of
 
 routes = web.RouteTableDef()
+
+# Strangers can send this form.
+FORM_SECONDS = 10.0
+MAX_FORM_BYTES = 64 * 1024
 
 
 @routes.get("/login")
@@ -27,7 +33,11 @@ async def show_form_or_follow_link(request: web.Request) -> web.Response:
 
 @routes.post("/login")
 async def take_form(request: web.Request) -> web.Response:
-    form = await form_of(request)
+    try:
+        async with asyncio.timeout(FORM_SECONDS):
+            form = await form_of(request.clone(client_max_size=MAX_FORM_BYTES))
+    except TimeoutError:
+        raise web.HTTPRequestTimeout(text="The form took too long to arrive.") from None
     return await _sign_in(request, *(field_of(form, key) for key in ("token", "next", "cluster")))
 
 

@@ -35,6 +35,7 @@ class Member(Caller):
         self._standings = standings
         holders = (each.holder for each in standings.values() if each.holder)
         self.name = next((printable(holder.actor.name, 300) for holder in holders), "")
+        self.account = self.name
         self.sessions = [(s.reviews.sessions, s.session) for s in standings.values() if s.session]
         self.csrf_tokens = [csrf_token_for(session.cookie) for _, session in self.sessions]
 

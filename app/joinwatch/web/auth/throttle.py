@@ -33,11 +33,16 @@ class Throttle:
             raise TooManyFailuresError(math.ceil(wait))
 
     def failed(self, address: str | None) -> None:
-        source = _source(address)
-        start = max(self._clear_at.pop(source, 0), self._clock())
-        self._clear_at[source] = start + SECONDS_PER_FAILURE
+        source, at = _source(address), self._clock()
+        clear_at = max(self._clear_at.pop(source, 0), at) + SECONDS_PER_FAILURE
+        self._clear_at[source] = min(clear_at, at + BURST * SECONDS_PER_FAILURE)
         if len(self._clear_at) > MAX_ADDRESSES:
             self._clear_at.popitem(last=False)
+
+    def refund(self, address: str | None) -> None:
+        """For an attempt that was counted as failed before its answer came."""
+        if (source := _source(address)) in self._clear_at:
+            self._clear_at[source] -= SECONDS_PER_FAILURE
 
 
 def _source(address: str | None) -> str:

@@ -1,6 +1,7 @@
 """Deciding many requests: the exact list first, then what came of each."""
 
 from collections import Counter
+from functools import partial
 
 from aiohttp import web
 
@@ -48,7 +49,8 @@ async def approve_previewed(request: web.Request) -> web.Response:
     if trouble:
         return await _preview(request, offers_of_uids(cluster, [*ready, *review]), reason, trouble)
     digests = ready | review if with_review else ready
-    answers = await approve_all(cluster.decider, actor, list(digests), reason, digests)
+    again = partial(actor_of, request, cluster)
+    answers = await approve_all(cluster.decider, actor, list(digests), reason, digests, again)
     return await _report(request, answers, "approved", reason)
 
 
@@ -71,7 +73,8 @@ async def clear_previewed(request: web.Request) -> web.Response:
     cluster, form = cluster_of(request), await read_form(request)
     uids = list(map(uid_in, required(form, "uids").split()))
     actor = await actor_of(request, cluster)
-    answers = await clear_superseded(cluster.decider, cluster.view, actor, uids)
+    again = partial(actor_of, request, cluster)
+    answers = await clear_superseded(cluster.decider, cluster.view, actor, uids, again)
     return await _report(request, answers, "denied", skipped=len(set(uids)) - len(answers))
 
 

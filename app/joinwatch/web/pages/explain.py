@@ -1,14 +1,12 @@
 """Paste a log, and learn why its node is not joining."""
 
-import asyncio
-
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from joinwatch.model.causes import CAUSES
 from joinwatch.model.errors import InvalidInputError
-from joinwatch.web.auth.forms import form_of
-from joinwatch.web.context import cluster_of
+from joinwatch.web.auth.forms import HOLDS_A_LOG, form_of
+from joinwatch.web.context import caller_of, cluster_of
 from joinwatch.web.pages.offers import offers_of_uids, why_buttons_are_off
 from joinwatch.web.rendering import render
 from joinwatch.workflows.explain import MAX_LOG_BYTES, LogTooLargeError, explain
@@ -28,6 +26,7 @@ async def make_room_for_a_log(request: web.Request, handler: Handler) -> web.Str
     size = request.content_length or 0
     if size > _MAX_FORM_BYTES:
         raise web.HTTPRequestEntityTooLarge(_MAX_FORM_BYTES, size, text=str(LogTooLargeError()))
+    request[HOLDS_A_LOG] = True
     return await handler(request.clone(client_max_size=_MAX_FORM_BYTES))
 
 
@@ -41,7 +40,7 @@ async def explain_log(request: web.Request) -> web.Response:
     """The log is never put back into the form: it may hold tokens."""
     cluster = cluster_of(request)
     try:
-        found = await explain(await _log_of(request), [cluster])
+        found = await explain(await _log_of(request), [cluster], caller=caller_of(request).account)
     except InvalidInputError as error:
         status = 413 if isinstance(error, LogTooLargeError) else 400
         return render(request, "explain.html", {"found": None, "trouble": str(error)}, status)
@@ -59,11 +58,10 @@ async def _log_of(request: web.Request) -> bytes:
     form = await form_of(request)
     pasted, upload = form.get("log"), form.get("file")
     log = pasted.strip().encode(errors="replace") if isinstance(pasted, str) else b""
-    if isinstance(upload, web.FileField):
-        with upload.file:
-            if log:
-                raise InvalidInputError("Paste a log or choose a file, not both.")
-            log = await asyncio.to_thread(upload.file.read)
+    if isinstance(upload, bytes) and upload:
+        if log:
+            raise InvalidInputError("Paste a log or choose a file, not both.")
+        log = upload
     if not log:
         raise InvalidInputError("There was no log. Paste one, or choose a file.")
     return log
