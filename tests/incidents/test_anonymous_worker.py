@@ -15,6 +15,7 @@ async def follow_the_advice_until_ready(oncall, problem):
     node = problem["node"]
     assert problem["request_uid"] == (await oncall.waiting(node, "client"))["newest"]["uid"]
     assert problem["caused_by"] is None
+    assert "system:anonymous" in problem["summary"]
     await oncall.paste(problem["command"])
     await oncall.sees_closed(problem)
 

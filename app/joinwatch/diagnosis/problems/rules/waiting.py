@@ -25,6 +25,8 @@ def client_request_waits(scene: Scene, wait: Wait) -> Problem | None:
         return None
     summary = f"{wait.node} cannot register: its client request {wait.request.name} waits."
     address = scene.filed_from(wait.request.uid)
+    if refused := anonymous_calls(scene, wait.node, address):
+        summary += " That is why its calls are refused as system:anonymous."
     return about_wait(
         Cause.CLIENT_CERT_MISSING,
         wait,
@@ -32,7 +34,7 @@ def client_request_waits(scene: Scene, wait: Wait) -> Problem | None:
         decide(scene, wait),
         f"There is no Node {wait.node}.",
         f"The request came from {address}." if address else "",
-        anonymous_calls(scene, wait.node, address),
+        refused,
     )
 
 
