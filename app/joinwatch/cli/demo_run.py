@@ -24,9 +24,9 @@ Sign in: {link}
 
 Things to try
   - Approve worker-1. It registers, asks for a serving certificate and turns Ready.
-  - Open the backlog. 280 requests are three rows, and three approvals clear them.
+  - Open the backlog. 280 requests are three rows: approve those, and clear the superseded.
   - Open edge-1's request. It asks for the API server's name, and cannot be approved.
-  - Paste a command from the overview into another shell, after this line:
+  - Paste an oc or joinwatch command from the overview into another shell, after this line:
 
 {export}
 
