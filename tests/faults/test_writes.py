@@ -47,16 +47,9 @@ async def test_a_lost_answer_is_made_up_for_by_reading(admin, proxy, joinwatch, 
 
 
 # aiohttp sends a PUT again when its connection drops, and that one conflicts with the first.
-SAYS_UNDECIDED = pytest.mark.xfail(
-    reason="a 409 whose follow-up read fails is reported as 'Nothing was decided'",
-    raises=pytest.fail.Exception,
-    strict=True,
-)
-
-
 @pytest.mark.parametrize(
     "lost",
-    [pytest.param(None, id="every answer"), pytest.param(1, id="the first", marks=SAYS_UNDECIDED)],
+    [pytest.param(None, id="every answer"), pytest.param(1, id="the first")],
 )
 async def test_a_lost_answer_when_the_read_fails_too(admin, proxy, joinwatch, csr, lost):
     async def break_reads(_):
@@ -69,8 +62,7 @@ async def test_a_lost_answer_when_the_read_fails_too(admin, proxy, joinwatch, cs
     assert proxy.seen(**PUT)[0].status == 200
     # The watch alone tells of it, while reads still fail.
     await assert_recovered(joinwatch, admin, blind=False)
-    if "may not have been written" not in body["detail"]:
-        pytest.fail(f"It was approved, and the caller was told: {body['detail']}")
+    assert "may not have been written" in body["detail"]
     assert await outcomes(joinwatch, csr) == ["intent", "approved"]
 
 

@@ -47,14 +47,15 @@ def parse_request(pem: bytes) -> Content:
     content = Content()
     try:
         request = _load(pem)
-        content = Content(common_name=_common_name(request))
+        subject = request.subject
+        content = Content(common_name=_common_name(subject))
         content = replace(content, **_key(request))
         if not request.is_signature_valid:
             raise _DefectError("its signature is not valid, or uses SHA-1")
         dns_names, ips = _alternative_names(request)
         content = replace(content, dns_names=_unique(dns_names), ips=_unique(ips))
         _require_plain(dns_names)
-        _require_node_subject(request, content.common_name)
+        _require_node_subject(subject, content.common_name)
     except _DefectError as defect:
         return replace(content, defect=printable(str(defect), 400))
     except Exception as error:  # Parsing is lazy, and its errors share no base class.
@@ -74,8 +75,8 @@ def _load(pem: bytes) -> x509.CertificateSigningRequest:
     return x509.load_der_x509_csr(base64.b64decode(b"".join(block[1].split()), validate=True))
 
 
-def _common_name(request: x509.CertificateSigningRequest) -> str:
-    names = request.subject.get_attributes_for_oid(NameOID.COMMON_NAME)
+def _common_name(subject: x509.Name) -> str:
+    names = subject.get_attributes_for_oid(NameOID.COMMON_NAME)
     if len(names) != 1:
         listed = ", ".join(str(name.value) for name in names) or "none"
         raise _DefectError(f"its subject has {len(names)} common names ({listed}), not one")
@@ -123,8 +124,7 @@ def _require_plain(dns_names: list[str]) -> None:
             raise _DefectError(f'the DNS name "{name}" is not a plain host name')
 
 
-def _require_node_subject(request: x509.CertificateSigningRequest, common_name: str) -> None:
-    subject = request.subject
+def _require_node_subject(subject: x509.Name, common_name: str) -> None:
     organisations = [
         str(o.value) for o in subject.get_attributes_for_oid(NameOID.ORGANIZATION_NAME)
     ]

@@ -189,7 +189,12 @@ class Decider:
                 if not (stopped := _vetoed(veto)):
                     await operations.put_decision(self._client, fetched, order.approve, message)
         except ClusterError as error:
-            if not await self._landed(fetched.request, intent, error):
+            landed = await self._landed(fetched.request, intent, error)
+            if landed is None:
+                # The intent stays open until the cluster can say.
+                doubt = f"The decision may not have been written: {error}."
+                return Outcome.UNAVAILABLE, f"{doubt} The audit history will say."
+            if not landed:
                 return await self._not_written(intent, error)
         if stopped:
             await self._record(entries.conclusion(intent, Outcome.NOT_APPLIED, stopped[1]))
@@ -201,22 +206,23 @@ class Decider:
         self._announcer.announce(request, outcome, message)
         return outcome, f"{outcome.capitalize()} {request.name}."
 
-    async def _landed(self, request: Request, intent: Entry, error: ClusterError) -> bool:
-        """An answer can be lost, and a resent write can conflict with its own first try."""
-        if error.status is not None and error.status < 500 and error.status != 409:
+    async def _landed(self, request: Request, intent: Entry, error: ClusterError) -> bool | None:
+        """An answer can be lost, and a resent write can conflict with its own first try.
+
+        None when nobody can tell yet.
+        """
+        refused = error.status is not None and error.status < 500
+        if refused and error.status != 409:
             return False
         try:
             after = await operations.read_request(self._client, request.name)
         except ClusterError:
-            return False
-        return after is not None and intent_of(after.request.decision) == intent.intent_id
+            return None
+        if after is not None and intent_of(after.request.decision) == intent.intent_id:
+            return True
+        return False if refused else None
 
     async def _not_written(self, intent: Entry, error: ClusterError) -> Refusal | None:
-        if error.status is None or error.status >= 500:
-            # The write may yet land. The intent stays open until the cluster can say.
-            return Outcome.UNAVAILABLE, (
-                f"The decision may not have been written: {error}. The audit history will say."
-            )
         changed = error.status in (404, 409)
         outcome = Outcome.CONFLICT if changed else Outcome.NOT_APPLIED
         await self._record(entries.conclusion(intent, outcome, str(error)))

@@ -33,6 +33,7 @@ class RequestSink(ViewSink[Request]):
         self._confirm = confirm
         self._documents: Documents | None = None
         self._listed = 0
+        self._has_listed = False
 
     async def begin_list(self) -> None:
         # A request that was decided while we were away is audited once, as it is listed.
@@ -42,6 +43,7 @@ class RequestSink(ViewSink[Request]):
 
     def end_list(self) -> None:
         super().end_list()
+        self._has_listed = True
         # Counting as we go is not enough: one request can make room twice in one list.
         self._view.requests.left_out = max(0, self._listed - len(self._view.requests))
 
@@ -61,8 +63,13 @@ class RequestSink(ViewSink[Request]):
         self._listed += 1
 
     def _read(self, raw: Raw) -> Request:
-        request, self._documents = decode_request(raw, self._view.requests.get)
+        request, self._documents = decode_request(raw, self._already_parsed)
         return request
+
+    def _already_parsed(self, uid: str) -> Request | None:
+        """What the store gave back may have been parsed by an older, laxer release."""
+        held = self._view.requests.get(uid)
+        return held if held and (self._has_listed or not held.waiting) else None
 
     def _gone(self, request: Request) -> None:
         self._keep(replace(request, deleted_at=now()))

@@ -2,7 +2,6 @@
 
 from collections.abc import Container
 from datetime import timedelta
-from itertools import islice
 
 import structlog
 
@@ -96,7 +95,10 @@ class Settler:
         return now() - intent.at < _IN_FLIGHT
 
     async def _confirm_claims(self, pulse: Pulse) -> None:
-        while claimed := list(islice(self._claimed.values(), _BATCH)):
+        # Those still under way wait for the next turn: their own path is about to record them.
+        due = [r for r in self._claimed.values() if intent_of(r.decision) not in self._under_way]
+        for start in range(0, len(due), _BATCH):
+            claimed = due[start : start + _BATCH]
             taken = await self._store.ledger.taken([entries.decided_key(r.uid) for r in claimed])
             for request in claimed:
                 pulse.back_within(_STEP_SECONDS)

@@ -59,12 +59,12 @@ _decode = decoder(_Request)
 def decode_request(
     raw: Raw | bytes, known: Callable[[str], Request | None] = lambda _: None
 ) -> tuple[Request, Documents]:
-    """`known` saves parsing a decided request again. One that waits is always parsed afresh."""
+    """`known` saves parsing a request's PEM again, since it cannot change."""
     wire = _decode(raw)
     meta, spec, status = wire.metadata, wire.spec, wire.status
     conditions = {condition.type: condition for condition in status.conditions}
     decision = _decision(conditions, meta)
-    old = known(meta.uid) if decision else None
+    old = known(meta.uid)
     content = old.content if old else parse_request(spec.request)
     failed = conditions.get("Failed")
     version = meta.resource_version
