@@ -48,9 +48,8 @@ def serve(
     log_format: Annotated[LogFormat, flag("log-format", "How logs are written.")] = LogFormat.TEXT,
 ) -> None:
     """Watch clusters, keep their history, and serve the dashboard and the API."""
-    import asyncio
-
     from joinwatch import service
+    from joinwatch.cli import runtime
     from joinwatch.cli.logs import configure_logs
 
     host, port = options.host_and_port(listen)
@@ -87,4 +86,4 @@ def serve(
         print(f"Watching {', '.join(started.fleet.clusters)}. {where}", flush=True)
 
     configure_logs(log_format is LogFormat.JSON)
-    asyncio.run(service.serve(settings, announce))
+    runtime.run(service.serve(settings, announce))

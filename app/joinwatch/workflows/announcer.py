@@ -14,6 +14,8 @@ from joinwatch.workflows.health import Wakeup
 
 log = structlog.get_logger()
 
+_LULL_SECONDS = 0.5
+
 
 class Announcer:
     def __init__(self, client: Client) -> None:
@@ -29,7 +31,15 @@ class Announcer:
     async def run(self, pulse: Pulse) -> None:
         while True:
             await self._wakeup.wait(pulse, 30)
+            await self._lull(pulse)
             await self.post_all(pulse)
+
+    async def _lull(self, pulse: Pulse) -> None:
+        """Let a burst of decisions have the API server first."""
+        queued = 0
+        while queued < len(self._queue) < MAX_BULK:
+            queued = len(self._queue)
+            await Wakeup().wait(pulse, _LULL_SECONDS)
 
     async def post_all(self, pulse: Pulse) -> None:
         while self._queue:

@@ -27,7 +27,7 @@ from joinwatch.workflows.health import Wakeup, until
 log = structlog.get_logger()
 
 _BATCH = 500
-_GATHER_SECONDS = 0.1
+_GATHER_SECONDS = 0.4
 _TICK_SECONDS = 2.0
 # Watchers wait for the store above the first size. The second bounds memory while it is down.
 _CROWDED = 2000
