@@ -64,8 +64,7 @@ def show(
 def _deciding(verb: str, description: str) -> Callable[..., None]:
     def command(
         requests: Annotated[list[str], typer.Argument(metavar="NAME|UID...")],
-        # No variable: one left set would override every later `review` without a thought.
-        reason: Annotated[str | None, typer.Option(help="Kept in the audit history.")] = None,
+        reason: Annotated[str | None, flag("reason", "Kept in the audit history.")] = None,
         digest: Annotated[
             str | None, flag("digest", "Only if the audit is still the one that `show` printed.")
         ] = None,
