@@ -7,9 +7,9 @@ import pytest
 import typer
 from aiohttp import web
 
-from joinwatch.cli import client, client_http
-from joinwatch.cli.client_cluster import RemoteCluster
-from joinwatch.cli.client_http import Server
+from joinwatch.cli.client import commands
+from joinwatch.cli.client.cluster import RemoteCluster
+from joinwatch.cli.client.server import Server
 from joinwatch.model.errors import InvalidInputError
 from joinwatch.model.settings import AuthMode
 from joinwatch.sandbox.access import Identity
@@ -72,7 +72,7 @@ async def test_refusals_do_not_stop_the_rest_and_cluster_text_is_inert(admin, jo
 
 
 async def test_a_reused_name_means_the_waiting_request_or_none(admin, joinwatch, monkeypatch):
-    monkeypatch.setattr(client_http, "PAGE_SIZE", 1)
+    monkeypatch.setattr("joinwatch.cli.client.server.PAGE_SIZE", 1)
     await joinwatch.seen(await admin.file_client("worker-1", name="reused"))
     await admin.delete(CSRS, "reused")
     new = await admin.file_client("worker-2", name="reused")
@@ -98,7 +98,7 @@ async def test_the_digest_that_was_printed_is_the_one_sent(admin, joinwatch, mon
 
     monkeypatch.setattr(RemoteCluster, "decide", after_a_change)
     with pytest.raises(typer.Exit):
-        await asyncio.to_thread(client.approve, ["csr-one"], "a reason", server=joinwatch.url)
+        await asyncio.to_thread(commands.approve, ["csr-one"], "a reason", server=joinwatch.url)
     assert "csr-one: evidence-changed" in capsys.readouterr().out
 
 

@@ -5,7 +5,7 @@ import socket
 import aiohttp
 import pytest
 
-from joinwatch.cli.demo_sandbox import CLUSTER, DemoPlane, export_line, watching
+from joinwatch.cli.demo.sandbox import CLUSTER, DemoPlane, export_line, watching
 from joinwatch.model.settings import WebSettings
 from joinwatch.model.sources import ClusterState
 from tests.fixtures.service import TOKEN

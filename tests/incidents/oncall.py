@@ -3,7 +3,7 @@
 import asyncio
 import os
 
-from joinwatch.cli.demo_sandbox import CLUSTER
+from joinwatch.cli.demo.sandbox import CLUSTER
 from tests.fixtures.waiting import eventually
 
 PATIENCE = 90

@@ -2,7 +2,7 @@
 
 import re
 
-from joinwatch.cli.demo_sandbox import CLUSTER
+from joinwatch.cli.demo.sandbox import CLUSTER
 from joinwatch.sandbox.incidents import scenes
 from tests.fixtures.waiting import eventually
 

@@ -4,7 +4,9 @@ import sys
 
 import typer
 
-from joinwatch.cli import client, database, demo, explain, export, policy, serve, status, verify
+from joinwatch.cli import database, explain, export, policy, serve, status, verify
+from joinwatch.cli.client import commands as client
+from joinwatch.cli.demo.command import demo
 from joinwatch.model.errors import JoinwatchError
 from joinwatch.model.text import printable
 
@@ -16,7 +18,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command()(serve.serve)
-app.command()(demo.demo)
+app.command()(demo)
 app.command()(status.status)
 app.add_typer(policy.app, name="policy")
 app.command()(client.backlog)

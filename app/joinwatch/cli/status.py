@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from joinwatch.cli import options
-from joinwatch.cli.client_text import backlog_lines
+from joinwatch.cli.client.text import backlog_lines
 from joinwatch.model.problems import Finding
 from joinwatch.model.requests import Request
 from joinwatch.model.settings import Settings

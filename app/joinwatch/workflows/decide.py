@@ -34,7 +34,7 @@ from joinwatch.workflows.announcer import Announcer
 from joinwatch.workflows.dns import Resolver
 from joinwatch.workflows.health import until
 from joinwatch.workflows.ledger_writer import LedgerWriter
-from joinwatch.workflows.sign_in_refusals import ForbiddenAttempts
+from joinwatch.workflows.sign_in.refusals import ForbiddenAttempts
 
 log = structlog.get_logger()
 

@@ -6,7 +6,7 @@ import pytest
 
 from joinwatch.model.settings import AuthMode
 from joinwatch.web.api import events
-from joinwatch.workflows import sign_in_reviews
+from joinwatch.workflows.sign_in import reviews
 from tests.fixtures.service import uid_of
 from tests.web.api.calls import get, post
 from tests.web.api.test_events import follow, next_event
@@ -39,7 +39,7 @@ async def test_a_viewer_reads_and_changes_nothing(admin, joinwatch):
 
 async def test_a_stream_ends_when_the_right_to_view_goes(joinwatch, viewer, monkeypatch):
     monkeypatch.setattr(events, "PING_SECONDS", 0.05)
-    monkeypatch.setattr(sign_in_reviews, "FRESH_SECONDS", 0.05)
+    monkeypatch.setattr(reviews, "FRESH_SECONDS", 0.05)
     async with follow(joinwatch) as response:
         await next_event(response, "ping")
 

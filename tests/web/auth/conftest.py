@@ -5,7 +5,7 @@ import aiohttp
 import pytest
 
 from joinwatch.model.settings import AuthMode
-from joinwatch.workflows import sign_in_cache, sign_in_reviews
+from joinwatch.workflows.sign_in import cache, reviews
 from tests.web.auth.people import Account, Visitor
 
 
@@ -51,5 +51,5 @@ async def shared(start_shared):
 
 @pytest.fixture
 def no_caching(monkeypatch):
-    monkeypatch.setattr(sign_in_reviews, "FRESH_SECONDS", 0.05)
-    monkeypatch.setattr(sign_in_cache, "RETRY_SECONDS", 0.05)
+    monkeypatch.setattr(reviews, "FRESH_SECONDS", 0.05)
+    monkeypatch.setattr(cache, "RETRY_SECONDS", 0.05)

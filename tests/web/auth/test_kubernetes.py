@@ -93,7 +93,7 @@ async def test_a_missing_rule_of_our_own_is_named(control_plane, start_shared, a
 
 
 async def test_a_session_does_not_outlive_its_token(shared, admin, account, visitor, monkeypatch):
-    monkeypatch.setattr("joinwatch.workflows.sign_in_reviews.FRESH_SECONDS", 600)
+    monkeypatch.setattr("joinwatch.workflows.sign_in.reviews.FRESH_SECONDS", 600)
     user, client, csr = await account(APPROVER), visitor(shared), await waiting(admin, shared)
     await client.sign_in(user.token)
     csrf = {"X-CSRF-Token": await client.csrf()}

@@ -9,8 +9,9 @@ from joinwatch.model.actors import Actor
 from joinwatch.model.errors import UnavailableError
 from joinwatch.model.settings import AuthMode
 from joinwatch.web.auth.member import Member
-from joinwatch.workflows import bulk, sign_in_cache, sign_in_reviews
-from joinwatch.workflows.sign_in_cache import Recent, Upstream
+from joinwatch.workflows import bulk
+from joinwatch.workflows.sign_in import cache, reviews
+from joinwatch.workflows.sign_in.cache import Recent, Upstream
 from tests.fixtures.service import OPERATOR, TOKEN, uid_of
 from tests.fixtures.waiting import eventually
 from tests.web.auth.people import APPROVER, VIEWER
@@ -22,9 +23,9 @@ UNKNOWN_TOKEN = {"status": {"authenticated": False}}
 @pytest.fixture
 def always_slow(monkeypatch):
     """No answer comes while a page still waits for it."""
-    monkeypatch.setattr(sign_in_reviews, "FRESH_SECONDS", 0)
-    monkeypatch.setattr(sign_in_cache, "BRIEF_SECONDS", 0)
-    monkeypatch.setattr(sign_in_cache, "RETRY_SECONDS", 600)
+    monkeypatch.setattr(reviews, "FRESH_SECONDS", 0)
+    monkeypatch.setattr(cache, "BRIEF_SECONDS", 0)
+    monkeypatch.setattr(cache, "RETRY_SECONDS", 600)
 
 
 async def test_a_slow_server_is_not_down(shared, account, visitor, always_slow):
@@ -55,7 +56,7 @@ async def test_a_late_answer_does_not_replace_a_newer_one(always_slow):
 
 
 async def test_no_answer_by_the_long_deadline_is_an_outage(always_slow, monkeypatch):
-    monkeypatch.setattr(sign_in_cache, "PATIENT_SECONDS", 0.01)
+    monkeypatch.setattr(cache, "PATIENT_SECONDS", 0.01)
     upstream = Upstream("it")
     recent = Recent(upstream)
     recent.put("key", "old")

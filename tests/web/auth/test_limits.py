@@ -14,7 +14,8 @@ from joinwatch.web.api import events
 from joinwatch.web.auth import install, login, throttle
 from joinwatch.web.auth.guards import MAX_CONTENT_TYPE
 from joinwatch.web.auth.throttle import BURST
-from joinwatch.workflows import explain, sign_in_refusals
+from joinwatch.workflows import explain
+from joinwatch.workflows.sign_in import refusals
 from tests.fixtures.service import TOKEN, uid_of
 from tests.fixtures.waiting import eventually
 from tests.web.auth.people import VIEWER, bearer
@@ -118,7 +119,7 @@ async def test_a_viewer_costs_nothing_and_a_token_without_rights_does(watched, a
 async def test_forbidden_attempts_past_the_allowance_are_only_logged(
     shared, admin, account, visitor, monkeypatch
 ):
-    monkeypatch.setattr(sign_in_refusals, "ENTRIES_AN_HOUR", 3)
+    monkeypatch.setattr(refusals, "ENTRIES_AN_HOUR", 3)
     csrs = [await admin.file_client(f"worker-{number}") for number in range(5)]
     await shared.seen(csrs[-1])
     for user in (await account(VIEWER), await account(VIEWER)):

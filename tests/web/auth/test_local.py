@@ -8,7 +8,7 @@ import pytest
 from joinwatch.sandbox.postgres import Postgres
 from joinwatch.web.auth import gate
 from joinwatch.web.auth.throttle import BURST
-from joinwatch.workflows import sign_in_cache, sign_in_sessions
+from joinwatch.workflows.sign_in import cache, sessions
 from tests.fixtures.service import TOKEN
 from tests.fixtures.waiting import eventually
 from tests.web.auth.people import PAGE, approval, bearer
@@ -110,12 +110,12 @@ async def test_signing_out_ends_copies_of_the_cookie_and_its_streams(
 
 
 async def test_sessions_expire_and_their_rows_are_pruned(joinwatch, visitor, monkeypatch, tmp_path):
-    monkeypatch.setattr(sign_in_sessions, "LIFETIME", timedelta(0))
+    monkeypatch.setattr(sessions, "LIFETIME", timedelta(0))
     expired = visitor(joinwatch)
     await expired.sign_in(TOKEN)
     assert expired.cookies
     assert await expired.status(CLUSTERS) == 401
-    monkeypatch.setattr(sign_in_sessions, "LIFETIME", timedelta(hours=1))
+    monkeypatch.setattr(sessions, "LIFETIME", timedelta(hours=1))
     await visitor(joinwatch).sign_in(TOKEN)
     with closing(sqlite3.connect(tmp_path / "joinwatch.db")) as database:
         assert database.execute("SELECT count(*) FROM sessions").fetchone() == (1,)
@@ -175,7 +175,7 @@ async def test_while_the_database_is_down(own_postgres, start_joinwatch, visitor
     refused = await visitor(joinwatch).sign_in(TOKEN)
     assert refused.status == 503
     assert "the database cannot be used" in refused.page
-    monkeypatch.setattr(sign_in_cache, "STAND_IN_SECONDS", 0)
+    monkeypatch.setattr(cache, "STAND_IN_SECONDS", 0)
     assert await client.status(PAGE) == 503
     await asyncio.to_thread(own_postgres.start)
     await eventually(client.gets, 200, CLUSTERS)

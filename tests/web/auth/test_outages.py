@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from joinwatch.sandbox.admin import Admin
-from joinwatch.workflows import sign_in_cache
+from joinwatch.workflows.sign_in import cache
 from tests.fixtures.fault_proxy import FaultProxy
 from tests.fixtures.waiting import eventually
 from tests.web.auth.people import APPROVER, VIEWER, approval, bearer
@@ -50,7 +50,7 @@ async def test_while_the_api_server_is_down_the_signed_in_only_read(
     refused = await visitor(shared).get(backlog, headers=newcomer.headers)
     assert refused.status == 503
     assert str(proxy.port) not in refused.page
-    monkeypatch.setattr(sign_in_cache, "STAND_IN_SECONDS", 0)
+    monkeypatch.setattr(cache, "STAND_IN_SECONDS", 0)
     assert await client.status(backlog) == 503
 
     proxy.clear()
@@ -60,8 +60,8 @@ async def test_while_the_api_server_is_down_the_signed_in_only_read(
 async def test_pages_do_not_each_wait_for_a_server_that_hangs(
     proxy, start_shared, account, visitor, monkeypatch
 ):
-    monkeypatch.setattr("joinwatch.workflows.sign_in_reviews.FRESH_SECONDS", 0)
-    monkeypatch.setattr(sign_in_cache, "RETRY_SECONDS", 600)
+    monkeypatch.setattr("joinwatch.workflows.sign_in.reviews.FRESH_SECONDS", 0)
+    monkeypatch.setattr(cache, "RETRY_SECONDS", 600)
     shared, user = await start_shared(kubeconfig=proxy.write_kubeconfig()), await account(VIEWER)
     client = visitor(shared)
     await client.sign_in(user.token)

@@ -15,7 +15,7 @@ from joinwatch.web.auth.throttle import (
     Throttle,
     TooManyFailuresError,
 )
-from joinwatch.workflows.sign_in_refusals import ENTRIES_AN_HOUR, ForbiddenAttempts
+from joinwatch.workflows.sign_in.refusals import ENTRIES_AN_HOUR, ForbiddenAttempts
 
 SITE = Site(
     WebSettings(host="box", external_url="https://Ops.example/jw", allowed_hosts=("Svc.local:80",))

@@ -8,7 +8,7 @@ from aiohttp import web
 from joinwatch.model.actors import Actor
 from joinwatch.model.errors import ForbiddenError
 from joinwatch.workflows.cluster import Cluster
-from joinwatch.workflows.sign_in_sessions import Session, Sessions
+from joinwatch.workflows.sign_in.sessions import Session, Sessions
 
 SIGN_IN_FIRST = "Sign in first, or send a token as Authorization: Bearer."
 

@@ -7,7 +7,7 @@ from aiohttp import web
 from joinwatch.model.errors import UnavailableError
 from joinwatch.web.auth.site import host_and_port
 from joinwatch.web.context import SITE
-from joinwatch.workflows.sign_in_sessions import LIFETIME, Session, Sessions
+from joinwatch.workflows.sign_in.sessions import LIFETIME, Session, Sessions
 
 _MAX_TRIED = 4
 

@@ -13,8 +13,8 @@ from joinwatch.web.auth.member import Member, Standing
 from joinwatch.web.auth.throttle import Throttle
 from joinwatch.web.auth.tokens import WRONG_TOKEN, bearer_of, csrf_token_for, is_well_formed, same
 from joinwatch.workflows.fleet import Fleet
-from joinwatch.workflows.sign_in_reviews import Holder, Reviews
-from joinwatch.workflows.sign_in_sessions import Session
+from joinwatch.workflows.sign_in.reviews import Holder, Reviews
+from joinwatch.workflows.sign_in.sessions import Session
 
 _FORWARDED = "X-Forwarded-Access-Token"
 

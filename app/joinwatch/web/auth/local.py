@@ -10,8 +10,8 @@ from joinwatch.web.auth.throttle import Throttle
 from joinwatch.web.auth.tokens import bearer_of, csrf_token_for, require_token, same
 from joinwatch.workflows.cluster import Cluster
 from joinwatch.workflows.fleet import Fleet
-from joinwatch.workflows.sign_in_reviews import OwnIdentity
-from joinwatch.workflows.sign_in_sessions import Session, Sessions
+from joinwatch.workflows.sign_in.reviews import OwnIdentity
+from joinwatch.workflows.sign_in.sessions import Session, Sessions
 
 
 class Operator(Caller):

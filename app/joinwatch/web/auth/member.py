@@ -8,8 +8,8 @@ from joinwatch.model.text import printable
 from joinwatch.web.auth.caller import Caller, NotSignedInError
 from joinwatch.web.auth.tokens import WRONG_TOKEN, csrf_token_for
 from joinwatch.workflows.cluster import Cluster
-from joinwatch.workflows.sign_in_reviews import Holder, Reviews
-from joinwatch.workflows.sign_in_sessions import Session
+from joinwatch.workflows.sign_in.reviews import Holder, Reviews
+from joinwatch.workflows.sign_in.sessions import Session
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from joinwatch.model.errors import InvalidInputError, UnavailableError
 from joinwatch.model.value import Value, now
 from joinwatch.store.sessions import SessionRow, SessionTable
 from joinwatch.workflows.cluster import Cluster
-from joinwatch.workflows.sign_in_cache import BRIEF_SECONDS, Recent, Upstream
+from joinwatch.workflows.sign_in.cache import BRIEF_SECONDS, Recent, Upstream
 
 LIFETIME = timedelta(hours=12)
 # Browsers drop a cookie whose name and value pass 4,096 bytes.

@@ -5,8 +5,8 @@ import contextlib
 import socket
 import sys
 
-from joinwatch.cli.demo_sandbox import CLUSTER, DemoPlane, export_line, watching
-from joinwatch.cli.demo_stop import Stop
+from joinwatch.cli.demo.sandbox import CLUSTER, DemoPlane, export_line, watching
+from joinwatch.cli.demo.stop import Stop
 from joinwatch.cli.logs import configure_logs
 from joinwatch.cli.serve import sign_in_link
 from joinwatch.model.settings import WebSettings

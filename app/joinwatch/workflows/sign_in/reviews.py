@@ -11,8 +11,8 @@ from joinwatch.model.text import printable
 from joinwatch.model.value import Value
 from joinwatch.workflows.cluster import Cluster
 from joinwatch.workflows.identity import own_actor
-from joinwatch.workflows.sign_in_cache import Recent, Upstream
-from joinwatch.workflows.sign_in_sessions import Session, Sessions
+from joinwatch.workflows.sign_in.cache import Recent, Upstream
+from joinwatch.workflows.sign_in.sessions import Session, Sessions
 
 FRESH_SECONDS = 10.0
 _OWN_IDENTITY_SECONDS = 60.0

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from joinwatch.cli.client_text import backlog_lines, request_lines
+from joinwatch.cli.client.text import backlog_lines, request_lines
 from joinwatch.cli.options import ClusterName, flag
 from joinwatch.model.errors import InvalidInputError
 from joinwatch.model.ledger import Outcome
@@ -17,7 +17,7 @@ from joinwatch.model.sources import ClusterState
 from joinwatch.model.text import printable
 
 if TYPE_CHECKING:
-    from joinwatch.cli.client_cluster import RemoteCluster
+    from joinwatch.cli.client.cluster import RemoteCluster
 
 DEFAULT_SERVER = "http://127.0.0.1:8080"
 
@@ -102,8 +102,8 @@ deny = _deciding("deny", "Print each request's audit and deny it.")
 
 
 def _connect(server: str, cluster: str | None, ca_cert: Path | None) -> "RemoteCluster":
-    from joinwatch.cli.client_cluster import RemoteCluster
-    from joinwatch.cli.client_http import Server
+    from joinwatch.cli.client.cluster import RemoteCluster
+    from joinwatch.cli.client.server import Server
 
     token = os.environ.get("JOINWATCH_TOKEN", "").strip()
     remote = RemoteCluster(Server(server, token, ca_cert), cluster)

@@ -4,7 +4,7 @@ from contextlib import suppress
 from urllib.parse import quote
 from uuid import UUID
 
-from joinwatch.cli.client_http import Json, RefusedError, Server
+from joinwatch.cli.client.server import Json, RefusedError, Server
 from joinwatch.model.errors import InvalidInputError, NotFoundError, UnavailableError
 
 

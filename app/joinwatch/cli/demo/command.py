@@ -5,7 +5,7 @@ import os
 import secrets
 
 from joinwatch.cli import options
-from joinwatch.cli.demo_stop import Stop
+from joinwatch.cli.demo.stop import Stop
 from joinwatch.model.settings import WebSettings
 
 
@@ -15,6 +15,6 @@ def demo(listen: options.Listen = "127.0.0.1:8080") -> None:
     token = os.environ.get("JOINWATCH_TOKEN", "").strip() or secrets.token_urlsafe(24)
     with contextlib.suppress(KeyboardInterrupt):
         stop = Stop()
-        from joinwatch.cli import demo_run
+        from joinwatch.cli.demo.run import run
 
-        demo_run.run(WebSettings(host=host, port=port, token=token), stop)
+        run(WebSettings(host=host, port=port, token=token), stop)

@@ -1,0 +1,1 @@
+"""The demo: a sandbox cluster with staged incidents."""
