@@ -19,14 +19,13 @@ from joinwatch.model.pulse import Pulse
 from joinwatch.model.sources import Source, SourceState
 from joinwatch.model.text import printable
 from joinwatch.model.value import Value, now
+from joinwatch.turns import Turn
 
 log = structlog.get_logger()
 
 _PAGE_SIZE = 500
 _PAGE_SECONDS = 60.0
 _MAX_LINE_BYTES = 16 * 1024 * 1024
-# Longer than this on objects, and pages and health checks get a turn.
-_TURN_SECONDS = 0.01
 
 
 class Timing(Value, frozen=True):
@@ -90,7 +89,7 @@ class Watcher:
         self._version = ""
         self._live = False
         self._current_at = now()
-        self._turn_started = 0.0
+        self._turn = Turn()
 
     async def run(self, pulse: Pulse, until_gone: bool = False) -> None:
         """With `until_gone`, returns when the API stops serving the resource."""
@@ -191,11 +190,10 @@ class Watcher:
             self._sink.take(raw, event)
         except Exception:  # One odd object must not blind us to the rest.
             log.exception("skipped an object that cannot be read", source=self._resource.name)
-        if time.monotonic() - self._turn_started > _TURN_SECONDS:
+        if self._turn.over:
             pulse.back_within(_PAGE_SECONDS)
             await self._sink.room()
-            await asyncio.sleep(0)
-            self._turn_started = time.monotonic()
+            await self._turn.give_way()
 
 
 async def _lines(chunks: AsyncIterator[bytes]) -> AsyncIterator[bytes]:

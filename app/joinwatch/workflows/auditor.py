@@ -1,7 +1,5 @@
 """Keeps a verdict for each request that a kubelet waits on, and renews it when evidence changes."""
 
-import asyncio
-import time
 from collections.abc import Callable, Iterable
 
 import structlog
@@ -15,13 +13,12 @@ from joinwatch.model.pulse import Pulse
 from joinwatch.model.requests import NodeCertificate, Request
 from joinwatch.model.sources import ApiService, ClusterState, DnsAnswer, Source
 from joinwatch.model.value import Value
+from joinwatch.turns import Turn
 from joinwatch.view.cluster import ClusterView, Dropped, LeftOut
 from joinwatch.view.evidence import gather
 from joinwatch.workflows.health import Wakeup
 
 log = structlog.get_logger()
-
-_TURN_SECONDS = 0.01
 
 AuditListener = Callable[[Request, AuditSummary], None]
 
@@ -63,7 +60,7 @@ class Auditor:
 
     async def run(self, pulse: Pulse) -> None:
         while True:
-            started = time.monotonic()
+            turn = Turn()
             # While syncing every answer is unknown; going live outdates them all.
             while self._outdated and self._view.state is not ClusterState.SYNCING:
                 uid = self._outdated.pop()
@@ -71,10 +68,9 @@ class Auditor:
                 if request and request.waiting and not request.superseded:
                     self._outdated.add(uid)
                     self.summary(request)
-                if time.monotonic() - started > _TURN_SECONDS:
+                if turn.over:
                     pulse.back_within(1)
-                    await asyncio.sleep(0)
-                    started = time.monotonic()
+                    await turn.give_way()
             await self._wakeup.wait(pulse, 5)
 
     def _on_change(self, old: Value | None, new: Value) -> None:

@@ -1,7 +1,6 @@
 """Keeps the list of open problems current, and puts each opening and closing in the history."""
 
 import asyncio
-import time
 from datetime import datetime, timedelta
 
 import structlog
@@ -17,6 +16,7 @@ from joinwatch.model.pulse import Pulse
 from joinwatch.model.sources import ClusterState, Role, Source
 from joinwatch.model.value import Value, now
 from joinwatch.store.history import History
+from joinwatch.turns import Turn
 from joinwatch.view.cluster import ClusterView
 from joinwatch.workflows.auditor import Auditor
 from joinwatch.workflows.feed import Feed
@@ -30,7 +30,6 @@ _OPEN = "open-problem"
 _CLOSED = "closed-problem"
 _TICK_SECONDS = 2.0
 _GATHER_SECONDS = 0.2
-_TURN_SECONDS = 0.01
 # After a pass, rest this many times as long, so that a busy cluster cannot take the whole CPU.
 _REST_FACTOR = 5
 _MAX_REST_SECONDS = 5.0
@@ -38,12 +37,12 @@ _MAX_REST_SECONDS = 5.0
 
 async def finish(diagnosis: Diagnosis) -> float:
     """Run a pass without holding up the event loop. Returns the seconds of work that it took."""
-    worked, started = 0.0, time.monotonic()
+    worked, turn = 0.0, Turn()
     for _ in diagnosis.steps():
-        if (spent := time.monotonic() - started) > _TURN_SECONDS:
-            await asyncio.sleep(0)
-            worked, started = worked + spent, time.monotonic()
-    return worked + time.monotonic() - started
+        if turn.over:
+            worked += turn.spent
+            await turn.give_way()
+    return worked + turn.spent
 
 
 class Problems:

@@ -1,7 +1,5 @@
 """Takes the API server's audit events on any replica, folds them, and shares what is left."""
 
-import asyncio
-import time
 from collections import Counter
 from collections.abc import Callable
 from datetime import datetime, timedelta
@@ -16,6 +14,7 @@ from joinwatch.model.sightings import SILENCE, Call, Seen, Sighting
 from joinwatch.model.value import Value, now
 from joinwatch.store.cluster import ClusterStore
 from joinwatch.store.database import STATEMENT_SECONDS, StoreError
+from joinwatch.turns import Turn
 from joinwatch.view.cluster import ClusterView
 from joinwatch.workflows.fact_news import FactNews
 from joinwatch.workflows.health import Wakeup
@@ -31,7 +30,6 @@ _REMEMBERED_EVENTS = 50_000
 _FORGET_AFTER = 3 * SILENCE
 # A repeat is written this seldom, however fast a kubelet loops.
 _REPEAT_EVERY = timedelta(seconds=30)
-_TURN_SECONDS = 0.01
 
 
 class Receipt(Value, frozen=True, omit_defaults=False):
@@ -88,7 +86,7 @@ class Sightings:
 
     async def take(self, body: bytes | bytearray) -> Receipt:
         """One batch from the webhook. The store is written afterwards, so the answer is quick."""
-        batch, at, unreadable, started = split_batch(body), now(), 0, time.monotonic()
+        batch, at, unreadable, turn = split_batch(body), now(), 0, Turn()
         self._heard = True
         for raw in batch:
             if (event := decode_event(raw)) is None:
@@ -98,9 +96,8 @@ class Sightings:
             ):
                 for each in found:
                     self._note(each, at)
-            if time.monotonic() - started > _TURN_SECONDS:
-                await asyncio.sleep(0)
-                started = time.monotonic()
+            if turn.over:
+                await turn.give_way()
         self._wakeup.set()
         return Receipt(len(batch), unreadable)
 

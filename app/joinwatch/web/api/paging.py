@@ -1,8 +1,6 @@
 """Paged lists. A cursor holds the last item's sort key, so new items shift nothing."""
 
-import asyncio
 import heapq
-import time
 from collections.abc import Callable, Iterable
 from typing import Annotated, Any, TypeVar
 
@@ -11,6 +9,7 @@ from msgspec import Meta
 from joinwatch.model.cursors import from_cursor, to_cursor
 from joinwatch.model.errors import InvalidInputError
 from joinwatch.model.history import Page
+from joinwatch.turns import Turn
 from joinwatch.web.api.inputs import Parameters
 
 T = TypeVar("T")
@@ -48,10 +47,9 @@ def page_of(items: Iterable[T], paging: Paging, key: Callable[[T], Any], shape: 
 async def converted(page: Page[T], convert: Callable[[T], U]) -> Page[U]:
     """Lets other work run in between, since a page can take a thousand audits."""
     items = []
-    turn_began = time.monotonic()
+    turn = Turn(_TURN_SECONDS)
     for item in page.items:
         items.append(convert(item))
-        if time.monotonic() - turn_began > _TURN_SECONDS:
-            await asyncio.sleep(0)
-            turn_began = time.monotonic()
+        if turn.over:
+            await turn.give_way()
     return Page(items, page.next)
