@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from joinwatch.cli.options import AsJson, flag
 from joinwatch.model.errors import InvalidInputError
 from joinwatch.model.text import counted
 
@@ -23,12 +24,8 @@ def explain(
     file: Annotated[
         str, typer.Argument(metavar="FILE", help="A log file, or - for standard input.")
     ],
-    as_json: Annotated[
-        bool, typer.Option("--json", envvar="JOINWATCH_JSON", help="Print JSON.")
-    ] = False,
-    openshift: Annotated[
-        bool, typer.Option("--openshift", envvar="JOINWATCH_OPENSHIFT", help="Suggest oc commands.")
-    ] = False,
+    as_json: AsJson = False,
+    openshift: Annotated[bool, flag("openshift", "Suggest oc commands.")] = False,
 ) -> None:
     """Say why a node is not joining, from a kubelet's, kubeadm's or approver's log."""
     import msgspec

@@ -1,5 +1,6 @@
 """Flags that several commands share."""
 
+import os
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -15,6 +16,7 @@ def flag(name: str, description: str, **more: Any) -> Any:
     return typer.Option(f"--{name}", envvar=variable, help=description, **more)
 
 
+AsJson = Annotated[bool, flag("json", "Print JSON.")]
 Kubeconfig = Annotated[
     Path | None, flag("kubeconfig", "Default: kubectl's rules, else the pod's service account.")
 ]
@@ -40,6 +42,11 @@ Listen = Annotated[str, flag("listen", "HOST:PORT for the dashboard and the API.
 SigningKey = Annotated[
     Path | None, flag("signing-key", "The key that signs exports. Default: in your data folder.")
 ]
+
+
+def token(variable: str = "JOINWATCH_TOKEN") -> str:
+    """Tokens have no flags, because a process's arguments are public."""
+    return os.environ.get(variable, "").strip()
 
 
 def database_url(given: str | None) -> str:

@@ -1,6 +1,5 @@
 """`joinwatch serve`."""
 
-import os
 import secrets
 from enum import StrEnum
 from pathlib import Path
@@ -53,14 +52,13 @@ def serve(
     from joinwatch.cli.logs import configure_logs
 
     host, port = options.host_and_port(listen)
-    # Tokens have no flags, because a process's arguments are public.
-    given_token = os.environ.get("JOINWATCH_TOKEN", "").strip()
+    given_token = options.token()
     web = WebSettings(
         host=host,
         port=port,
         auth=auth,
         token=(given_token or secrets.token_urlsafe(24)) if auth is AuthMode.LOCAL else "",
-        ingest_token=os.environ.get("JOINWATCH_INGEST_TOKEN", "").strip(),
+        ingest_token=options.token("JOINWATCH_INGEST_TOKEN"),
         tls_cert=tls_cert,
         tls_key=tls_key,
         external_url=external_url,

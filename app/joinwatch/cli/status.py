@@ -3,7 +3,7 @@
 import json
 import sys
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
 import typer
 
@@ -28,7 +28,7 @@ def status(
     policy: options.Policies = None,
     cluster_api: options.ClusterApi = None,
     grace: options.Grace = 120,
-    as_json: Annotated[bool, options.flag("json", "Print JSON.")] = False,
+    as_json: options.AsJson = False,
 ) -> None:
     """Print the backlog and the problems once, straight from the cluster.
 

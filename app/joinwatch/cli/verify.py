@@ -22,12 +22,10 @@ def verify(
         Path | None, typer.Argument(help="A JSON Lines export of the audit history.")
     ] = None,
     public_key: Annotated[
-        Path | None,
-        typer.Option(envvar="JOINWATCH_PUBLIC_KEY", help="The key that must have signed it (PEM)."),
+        Path | None, flag("public-key", "The key that must have signed it (PEM).")
     ] = None,
     earlier: Annotated[
-        Path | None,
-        typer.Option(envvar="JOINWATCH_EARLIER", help="An older export that it must continue."),
+        Path | None, flag("earlier", "An older export that it must continue.")
     ] = None,
     database: Annotated[str | None, flag("database", "Check this store and not a file.")] = None,
     cluster: Annotated[str | None, flag("cluster", "With --database. Default: all.")] = None,

@@ -1,7 +1,6 @@
 """`joinwatch backlog`, `show`, `approve` and `deny`, against a running server."""
 
 import json
-import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -10,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from joinwatch.cli.client.text import backlog_lines, request_lines
-from joinwatch.cli.options import ClusterName, flag
+from joinwatch.cli.options import AsJson, ClusterName, flag, token
 from joinwatch.model.errors import InvalidInputError
 from joinwatch.model.ledger import Outcome
 from joinwatch.model.sources import ClusterState
@@ -23,7 +22,6 @@ DEFAULT_SERVER = "http://127.0.0.1:8080"
 
 ServerUrl = Annotated[str, flag("server", "Where joinwatch runs. Its token is JOINWATCH_TOKEN.")]
 CaCert = Annotated[Path | None, flag("ca-cert", "Trust this CA for the server (PEM).")]
-AsJson = Annotated[bool, flag("json", "Print JSON.")]
 
 
 def backlog(
@@ -105,8 +103,7 @@ def _connect(server: str, cluster: str | None, ca_cert: Path | None) -> "RemoteC
     from joinwatch.cli.client.cluster import RemoteCluster
     from joinwatch.cli.client.server import Server
 
-    token = os.environ.get("JOINWATCH_TOKEN", "").strip()
-    remote = RemoteCluster(Server(server, token, ca_cert), cluster)
+    remote = RemoteCluster(Server(server, token(), ca_cert), cluster)
     if remote.state != ClusterState.LIVE:
         warning = f"{remote.name} is {remote.state}, so what follows may be out of date"
         print(f"joinwatch: {printable(warning)}", file=sys.stderr)

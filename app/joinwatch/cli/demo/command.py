@@ -1,7 +1,6 @@
 """`joinwatch demo`."""
 
 import contextlib
-import os
 import secrets
 
 from joinwatch.cli import options
@@ -12,7 +11,7 @@ from joinwatch.model.settings import WebSettings
 def demo(listen: options.Listen = "127.0.0.1:8080") -> None:
     """Try joinwatch on a sandbox cluster with staged incidents. It touches nothing of yours."""
     host, port = options.host_and_port(listen)
-    token = os.environ.get("JOINWATCH_TOKEN", "").strip() or secrets.token_urlsafe(24)
+    token = options.token() or secrets.token_urlsafe(24)
     with contextlib.suppress(KeyboardInterrupt):
         stop = Stop()
         from joinwatch.cli.demo.run import run
