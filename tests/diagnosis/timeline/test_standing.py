@@ -48,6 +48,10 @@ EXPECTED = {
         [machine(0, hostnames=(), host_key="h1"), host(5)],
         ["w1"],
     ),
+    "a nameless Machine is the node that asks under its host's name": (
+        [machine(0, hostnames=(), host_key="h1"), host(5, hostnames=()), client(9, name="h1")],
+        ["h1"],
+    ),
     "a provisioned host expects a node": ([host(5)], ["w1"]),
     "a spare host does not": ([host(None, state="available")], []),
     "a Machine that is being deleted does not": ([machine(0, deleting=True)], []),

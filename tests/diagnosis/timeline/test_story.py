@@ -7,6 +7,7 @@ from tests.diagnosis.timeline.stories import (
     SLOW_JOIN,
     at,
     client,
+    machine,
     node,
     renewal,
     serving,
@@ -75,3 +76,11 @@ def test_the_node_has_the_last_word_when_flaps_were_thinned_out():
 def test_a_deletion_comes_before_the_rejoin_of_the_same_second():
     story = story_of([node(0, 9, deleted=100.4), client(100)], 200)
     assert types(story) == "registered ready deleted client-requested"
+
+
+def test_a_deletion_parts_two_lives_within_one_second():
+    things = [node(0, 100, deleted=100.4), machine(100), client(103)]
+    story = story_of(things, 200, observations=[seen(100.6, "machine-deleted")])
+    assert (
+        types(story) == "registered ready deleted machine-deleted machine-created client-requested"
+    )

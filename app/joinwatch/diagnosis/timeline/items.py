@@ -1,6 +1,10 @@
 """A node's milestones and requests as sentences."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import datetime
+from itertools import pairwise
+
+from msgspec.structs import replace
 
 from joinwatch.diagnosis.timeline.joins import issue_time
 from joinwatch.model.requests import Kind, Request, State
@@ -11,6 +15,7 @@ _OUTCOMES = ("requested", "retried", "approved", "denied", "failed", "issued", "
 # The cluster's times are whole seconds, so ties go by the order in which things must happen.
 _NATURAL_ORDER = (
     "deleted",
+    "machine-deleted",
     "host-provisioned",
     "machine-created",
     "expected",
@@ -23,8 +28,35 @@ _NATURAL_ORDER = (
 _RANK = {kind: rank for rank, kind in enumerate(_NATURAL_ORDER)}
 
 
-def in_order(items: Iterable[TimelineItem]) -> tuple[TimelineItem, ...]:
-    return tuple(sorted(set(items), key=item_key))
+def in_order(items: Iterable[TimelineItem], joins: Sequence[Join]) -> tuple[TimelineItem, ...]:
+    rejoins = {
+        old.ended_at.replace(microsecond=0): (old.ended_at, new)
+        for old, new in pairwise(joins)
+        if old.registered_at and old.ended_at
+    }
+    placed = set()
+    for item in items:
+        rejoin = rejoins.get(item.at.replace(microsecond=0))
+        placed.add(_after(item, *rejoin) if rejoin else item)
+    return tuple(sorted(placed, key=item_key))
+
+
+def _after(item: TimelineItem, deleted_at: datetime, rejoin: Join) -> TimelineItem:
+    """Our clock has fractions, which would put a deletion after a rejoin in the same second."""
+    began = {
+        "host": rejoin.host_at,
+        "machine": rejoin.machine_at,
+        "expected": rejoin.started_at,
+        "client": rejoin.client and rejoin.client.first_at,
+        "registered": rejoin.registered_at,
+        "serving": rejoin.serving and rejoin.serving.first_at,
+        "ready": rejoin.ready_at,
+    }
+    of_rejoin = began.get(item.type.partition("-")[0]) == item.at
+    replaced = item.type == "machine-deleted" and rejoin.machine_at == item.at.replace(
+        microsecond=0
+    )
+    return replace(item, at=deleted_at) if of_rejoin or replaced else item
 
 
 def item_key(item: TimelineItem) -> tuple[float, int, str]:
@@ -51,12 +83,7 @@ def join_items(
             message = "The Node turned Ready." + (caveat if join.ready_inferred else "")
             yield TimelineItem(join.ready_at, "ready", message, join.ready_inferred)
         if join.registered_at and join.ended_at:
-            # Our clock has fractions, which would put this after a rejoin in the same second.
-            second = join.ended_at.replace(microsecond=0)
-            tied = any(other.appeared_at == second for other in joins if other is not join)
-            yield TimelineItem(
-                second if tied else join.ended_at, "deleted", "The Node was deleted."
-            )
+            yield TimelineItem(join.ended_at, "deleted", "The Node was deleted.")
 
 
 def _remembered(kind: Kind, asked: Exchange, by: str | None) -> Iterator[TimelineItem]:

@@ -61,16 +61,18 @@ def _unregistered(client: Exchange) -> Standing:
 
 def node_name_of(view: ClusterView, item: Machine | Host) -> str:
     """The best guess at what the item's node is called, and failing that the item's own name."""
+    host: Host | None
     if isinstance(item, Host):
         if machines := view.inventory.machines_on(item):
             return node_name_of(view, machines[0])
-        names = item.hostnames
+        host, names = item, item.hostnames
     elif item.node_name:
         return item.node_name
     else:
         host = view.inventory.host_of(item)
         names = item.hostnames + (host.hostnames if host else ())
-    for name in names:
+    # With no hostname to go by, a node that is named like the host is taken for its own.
+    for name in names or ([host.name] if host else []):
         if view.nodes.get(name) or view.requests.of_node(name):
             return name
     for address in (*names, *item.ips):

@@ -46,7 +46,7 @@ def tell(records: Records, at: datetime) -> Timeline:
     return Timeline(
         summary=summary,
         attempts=tuple(_attempt(n, join, records, at) for n, join in enumerate(records.joins, 1)),
-        items=in_order(items),
+        items=in_order(items, records.joins),
         not_ready=tuple(_not_ready(seen, records)),
         blind_spells=tuple(s for s in records.blind_spells if (s.ended_at or at) > start),
         requests_left_out=records.requests_left_out,
