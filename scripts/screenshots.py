@@ -57,7 +57,7 @@ def addresses(page: Page) -> dict[str, str]:
 
 def for_readme(page: Page) -> None:
     where = addresses(page)
-    for name, height in {"overview": 1162, "request": 1000}.items():
+    for name, height in {"overview": 1140, "request": 1000}.items():
         page.set_viewport_size({"width": 1280, "height": height})
         page.goto(where[name])
         page.screenshot(path=IMAGES / f"{name}.png")

@@ -18,6 +18,17 @@ function closeMenus(except) {
   for (const menu of document.querySelectorAll(".menu[open]")) menu.open = menu === except;
 }
 
+async function nameActor(menu) {
+  const response = await fetch(menu.dataset.actorFrom).catch(() => null);
+  const name = response?.ok && (await response.text().catch(() => ""));
+  if (!name) return;
+  for (const place of menu.querySelectorAll("[data-actor]")) {
+    place.textContent = place.dataset.actor + name;
+  }
+}
+
+document.querySelectorAll("[data-actor-from]").forEach(nameActor);
+
 document.addEventListener("click", ({ target }) => {
   const button = target.closest("[data-copy]");
   if (button) copy(button);

@@ -35,6 +35,7 @@ _environment.filters.update(
     duration=duration,
     number="{:,}".format,
     printable=printable,
+    readable_times=words.readable_times,
     relative=words.relative,
     rfc3339=rfc3339,
     utc=words.utc,

@@ -1,7 +1,7 @@
 from joinwatch.model.history import BlindSpell
 from joinwatch.model.timeline import BacklogHistory, BacklogSample
 from joinwatch.web.charts.axis import Band
-from joinwatch.web.charts.backlog import backlog_chart
+from joinwatch.web.charts.backlog import backlog_chart, fitted
 from tests.diagnosis.timeline.stories import at
 
 
@@ -30,3 +30,9 @@ def test_what_we_did_not_see_is_hatched_and_not_drawn():
 
 def test_no_samples_is_not_an_empty_backlog():
     assert chart([]).blind == (Band(0, 100),)
+
+
+def test_a_fitted_history_starts_at_its_first_sample_within_bounds():
+    for first, start in ((1800, 1800), (-5, 0), (2399, 2380)):
+        history = BacklogHistory(at(0), at(2400), (BacklogSample(at(first), 1, 0),), ())
+        assert fitted(history).since == at(start)

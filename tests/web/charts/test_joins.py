@@ -1,5 +1,7 @@
+from datetime import timedelta
+
 from joinwatch.model.history import BlindSpell
-from joinwatch.web.charts.fleet import ALIGNED, fitting_range, fleet_chart
+from joinwatch.web.charts.fleet import fitting_range, fleet_chart
 from joinwatch.web.charts.life import life
 from joinwatch.web.charts.waterfall import waterfall
 from tests.diagnosis.timeline.stories import (
@@ -54,7 +56,7 @@ def test_a_waiting_renewal_shows_in_the_life_of_an_old_node():
 
 def test_one_straggler_does_not_widen_the_fleets_range():
     nodes = [summary_of([client(start)], 0) for start in (-80_000, *range(-60, -50))]
-    assert fitting_range(nodes, at(0)) == "15m"
+    assert fitting_range(nodes, at(0)) == timedelta(seconds=63)
 
 
 def test_the_fleet_shares_one_scale_on_the_clock_and_side_by_side():
@@ -62,9 +64,16 @@ def test_the_fleet_shares_one_scale_on_the_clock_and_side_by_side():
         summary_of([client(start, denied=start + took)], 3000)
         for start, took in ((0, 1800), (900, 900))
     ]
-    assert fitting_range(nodes, at(3000)) == "1h"
-    assert fitting_range(nodes, at(9 * DAY)) == ALIGNED
-    early, late = (lane.bars[0].band for lane in fleet_chart(nodes, "1h", [], at(3600)).lanes)
+    assert fitting_range(nodes, at(3000)) == timedelta(seconds=3150)
+    assert fitting_range(nodes, at(9 * DAY)) is None
+    hour = timedelta(hours=1)
+    early, late = (lane.bars[0].band for lane in fleet_chart(nodes, {}, hour, [], at(3600)).lanes)
     assert (early.x, early.width, late.x, late.width) == (0, 50, 25, 25)
-    early, late = (lane.bars[0].band for lane in fleet_chart(nodes, ALIGNED, [], at(3600)).lanes)
+    early, late = (lane.bars[0].band for lane in fleet_chart(nodes, {}, None, [], at(3600)).lanes)
     assert (early.x, late.x, early.width) == (0, 0, 2 * late.width)
+
+
+def test_a_node_that_bootstraps_again_is_drawn_from_its_registration():
+    nodes = [summary_of([node(90, 91), client(95)], 100)]
+    [lane] = fleet_chart(nodes, {"w1": at(90)}, timedelta(seconds=100), [], at(100)).lanes
+    assert (lane.present.x, lane.present.width) == (90, 10)

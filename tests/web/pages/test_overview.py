@@ -1,9 +1,10 @@
 import aiohttp
 
 from joinwatch.model.settings import AuthMode
+from joinwatch.sandbox import inventory
 from tests.fixtures.waiting import eventually
 from tests.web.pages.reading import get, post, words
-from tests.web.pages.scene import POLICY, file_consistent, home, two_contexts
+from tests.web.pages.scene import POLICY, file_blocked, file_consistent, home, two_contexts
 
 DRY_RUN = """
 automation: {dry_run: true}
@@ -30,6 +31,49 @@ async def test_one_cause_is_one_finding_and_closes_into_the_history(admin, start
 
     await eventually(all_clear)
     assert "cp-2" in await get(joinwatch, "/problems?show=closed")
+
+
+def cards(page):
+    return [words(f"<{part.partition('</article>')[0]}") for part in page.split("<article")[1:]]
+
+
+async def test_a_blocked_request_stands_first_and_under_no_advice_to_approve(
+    admin, start_joinwatch
+):
+    joinwatch = await start_joinwatch(grace_seconds=0)
+    await file_consistent(admin, joinwatch, "cp-1", "192.0.2.11")
+    await file_blocked(admin, joinwatch, "edge-7")
+    await joinwatch.verdict(await admin.file_serving("cp-1", ["192.0.2.11"]), "consistent")
+    await eventually(joinwatch.cluster.problems.open, "edge-7")
+    page = await get(joinwatch)
+    blocked, honest = cards(page)
+    assert "A waiting request is blocked" in blocked
+    assert "edge-7" in blocked
+    assert "Approve" not in blocked
+    assert "cp-1" in honest
+    assert "edge-7" not in honest
+    assert "3 pending requests" in words(page)
+
+
+async def test_a_blocked_request_does_not_wait_for_the_grace_to_stand_out(admin, joinwatch):
+    await file_blocked(admin, joinwatch)
+    page = await get(joinwatch)
+    assert "Do not approve it" in cards(page)[0]
+    assert "No open problems" not in page
+    assert "aiting for approval" not in page
+
+
+async def test_one_cause_with_two_next_steps_shows_both(admin, start_joinwatch):
+    await admin.add(inventory.machine("infra-x7k", ["192.0.2.61"]))
+    joinwatch = await start_joinwatch(grace_seconds=0)
+    for name, address in (("cp-1", "11"), ("cp-2", "12"), ("infra-1", "61")):
+        await admin.create_node(name, [f"192.0.2.{address}"])
+        await admin.file_serving(name, [f"192.0.2.{address}"])
+    await eventually(joinwatch.cluster.problems.open, "infra-1")
+    [card] = cards(await get(joinwatch))
+    assert card.count("Next step.") == 2
+    assert "Also affected: cp-2 ." in card
+    assert "patch machines.machine.openshift.io infra-x7k" in card
 
 
 async def test_automation_says_what_it_would_do_and_can_be_paused(admin, start_joinwatch):

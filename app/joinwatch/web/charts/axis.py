@@ -20,6 +20,9 @@ RANGES = {
     "30d": timedelta(days=30),
 }
 RANGE_CHOICES = [(name, name) for name in RANGES]
+# The range that follows the data, and the least that it shows.
+FIT = "fit"
+SHORTEST_FIT = timedelta(seconds=20)
 _STEPS = (
     *(unit * n for unit in (1, _MINUTE) for n in (1, 2, 5, 10, 15, 30)),
     *(_HOUR * n for n in (1, 2, 3, 6, 12)),

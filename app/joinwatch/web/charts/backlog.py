@@ -5,10 +5,12 @@ from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
 from itertools import count
 
+from msgspec.structs import replace
+
 from joinwatch.model.history import BlindSpell
 from joinwatch.model.timeline import BacklogHistory, BacklogSample
 from joinwatch.model.value import Value
-from joinwatch.web.charts.axis import Axis, Band, clock_axis
+from joinwatch.web.charts.axis import SHORTEST_FIT, Axis, Band, clock_axis
 
 _DRAWN_COLUMNS = 240
 _DETAIL_COLUMNS = 12
@@ -34,6 +36,12 @@ class BacklogChart(Value, frozen=True):
     total_path: str
     client_path: str
     columns: tuple[Column, ...]
+
+
+def fitted(history: BacklogHistory) -> BacklogHistory:
+    """Without the time before the first sample."""
+    first = history.samples[0].at if history.samples else history.since
+    return replace(history, since=max(history.since, min(first, history.until - SHORTEST_FIT)))
 
 
 def backlog_chart(history: BacklogHistory) -> BacklogChart:

@@ -1,12 +1,20 @@
 """Many nodes' joins on one axis: the clock, or the time since each began."""
 
-from collections.abc import Sequence
-from datetime import datetime
+from collections.abc import Mapping, Sequence
+from datetime import datetime, timedelta
 
 from joinwatch.model.history import BlindSpell
 from joinwatch.model.timeline import NodeSummary, Stage
 from joinwatch.model.value import Value
-from joinwatch.web.charts.axis import RANGES, Axis, Band, clock_axis, elapsed_axis, taken
+from joinwatch.web.charts.axis import (
+    RANGES,
+    SHORTEST_FIT,
+    Axis,
+    Band,
+    clock_axis,
+    elapsed_axis,
+    taken,
+)
 from joinwatch.web.charts.waterfall import Bar, bar, milestones
 
 ALIGNED = "aligned"
@@ -34,32 +42,39 @@ def join_seconds(node: NodeSummary) -> float | None:
     return (join.ready_at - join.started_at).total_seconds()
 
 
-def fitting_range(nodes: Sequence[NodeSummary], at: datetime) -> str:
-    """The shortest that holds most of the last day's joins, as one straggler would squash them.
+def fitting_range(nodes: Sequence[NodeSummary], at: datetime) -> timedelta | None:
+    """Just enough for most of the last day's joins, as one straggler would squash them.
 
-    Older joins only compare side by side.
+    None if all are older: those only compare side by side.
     """
     starts = ([span.start for span in node.spans if not span.inferred] for node in nodes)
     recent = ([at - start for start in each if at - start < RANGES["24h"]] for each in starts)
     ages = sorted(max(each) for each in recent if each)
     if not ages:
-        return ALIGNED
-    return next(name for name, size in RANGES.items() if size > ages[int(0.8 * len(ages))])
+        return None
+    bound = next(size for size in RANGES.values() if size > ages[int(0.8 * len(ages))])
+    return max(SHORTEST_FIT, 1.05 * max(age for age in ages if age < bound))
 
 
 def fleet_chart(
-    nodes: Sequence[NodeSummary], span: str, spells: Sequence[BlindSpell], at: datetime
+    nodes: Sequence[NodeSummary],
+    registered: Mapping[str, datetime],
+    length: timedelta | None,
+    spells: Sequence[BlindSpell],
+    at: datetime,
 ) -> FleetChart:
-    if span == ALIGNED:
+    """`registered` has the Nodes that exist now. With no `length`, joins stand side by side."""
+    if length is None:
         return _aligned(nodes, at)
-    axis = clock_axis(at - RANGES[span], at)
+    axis = clock_axis(at - length, at)
     lanes = []
     for node in nodes:
         join = node.join
         present = down = None
-        if join and (node.node_uid or join.registered_at):
-            start = join.registered_at or at - RANGES[span]
-            present = axis.band(start, at if node.node_uid else join.ended_at or at)
+        if node.name in registered:
+            present = axis.band(registered[node.name], at)
+        elif join and join.registered_at:
+            present = axis.band(join.registered_at, join.ended_at or at)
         if node.stage is Stage.NOT_READY and node.since:
             down = axis.band(node.since, at)
         lanes.append(Lane(node, _bars(node, axis, at), _took(node), present, down))

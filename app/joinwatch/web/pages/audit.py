@@ -9,7 +9,7 @@ from joinwatch.model.ledger import EntryFilter, Outcome
 from joinwatch.model.value import rfc3339
 from joinwatch.web.context import cluster_of
 from joinwatch.web.pages import query
-from joinwatch.web.pages.entries import tell
+from joinwatch.web.pages.entries import tell, with_attributions
 from joinwatch.web.rendering import render
 
 routes = web.RouteTableDef()
@@ -29,7 +29,7 @@ async def audit_page(request: web.Request) -> web.Response:
     page = await history.entries(where, query.PAGE_SIZE, cursor, newest_first=True)
     times = {"since": where.since, "until": where.until}
     context = {
-        "entries": [tell(entry) for entry in page.items],
+        "entries": with_attributions(page.items),
         "next": page.next,
         "where": where,
         "filtered": where != EntryFilter(),

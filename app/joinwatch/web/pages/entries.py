@@ -1,5 +1,7 @@
 """A ledger entry as a sentence, with the evidence that it holds."""
 
+from collections.abc import Iterable
+
 import msgspec
 
 from joinwatch.model.audit import Audit
@@ -11,6 +13,8 @@ from joinwatch.model.value import Value
 class Evidence(Value, frozen=True):
     request: Request | None = None
     audit: Audit | None = None
+    # Of an attribution: the entry whose user it names.
+    decision_seq: int | None = None
 
 
 class Told(Value, frozen=True):
@@ -49,6 +53,18 @@ def tell(entry: Entry) -> Told:
         evidence = Evidence()
     did = _NOT_DECISIONS.get(entry.action) or f"{_verb(entry)} {_object(entry, evidence)}"
     return Told(entry, did, _AFTER.get(entry.action, ""), evidence)
+
+
+def with_attributions(entries: Iterable[Entry]) -> list[tuple[Told, Entry | None]]:
+    """An attribution joins the decision that it names, when that is among these."""
+    told = {entry.seq: tell(entry) for entry in entries}
+    naming = {
+        each.evidence.decision_seq: each.entry
+        for each in told.values()
+        if each.entry.action == Action.ATTRIBUTION and each.evidence.decision_seq in told
+    }
+    folded = {entry.seq for entry in naming.values()}
+    return [(each, naming.get(seq)) for seq, each in told.items() if seq not in folded]
 
 
 def _verb(entry: Entry) -> str:

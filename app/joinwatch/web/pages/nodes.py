@@ -8,7 +8,7 @@ from aiohttp import web
 
 from joinwatch.model.timeline import NodeSummary, Stage
 from joinwatch.model.value import now
-from joinwatch.web.charts.axis import RANGE_CHOICES, RANGES, taken
+from joinwatch.web.charts.axis import FIT, RANGE_CHOICES, RANGES, taken
 from joinwatch.web.charts.fleet import ALIGNED, fitting_range, fleet_chart, join_seconds
 from joinwatch.web.charts.life import life
 from joinwatch.web.charts.waterfall import waterfall
@@ -46,24 +46,28 @@ _SORTS: dict[str, Callable[[NodeSummary], Any]] = {
 
 @routes.get("/clusters/{cluster}/nodes")
 async def nodes_page(request: web.Request) -> web.Response:
-    timelines, at = cluster_of(request).timelines, now()
+    cluster, at = cluster_of(request), now()
+    timelines = cluster.timelines
     stage, part = choice(request, "stage", list(Stage)), text(request, "q").lower()
     sort = choice(request, "sort", _SORTS, "attention")
     nodes = [n for n in timelines.nodes() if stage in ("", n.stage) and part in n.name.lower()]
     nodes.sort(key=_SORTS["name"])
     nodes.sort(key=_SORTS[sort])
     page = paged(request, nodes)
-    span = choice(request, "range", [*RANGES, ALIGNED], fitting_range(page.items, at))
-    spells = await timelines.blind_spells(at - RANGES[span]) if span in RANGES else ()
+    span = choice(request, "range", [FIT, *RANGES, ALIGNED], FIT)
+    length = fitting_range(page.items, at) if span == FIT else RANGES.get(span)
+    present = filter(None, (cluster.view.nodes.get(node.name) for node in page.items))
+    registered = {node.name: node.created_at for node in present}
+    spells = await timelines.blind_spells(at - length) if length else ()
     context = {
         "page": page,
-        "chart": fleet_chart(page.items, span, spells, at),
+        "chart": fleet_chart(page.items, registered, length, spells, at),
         "counts": timelines.stage_counts(),
         "statistics": timelines.stage_statistics(),
         "stage": stage,
         "sort": sort,
-        "span": span,
-        "ranges": [*RANGE_CHOICES, (ALIGNED, "Side by side")],
+        "span": span if length else ALIGNED,
+        "ranges": [(FIT, "Fit"), *RANGE_CHOICES, (ALIGNED, "Side by side")],
         "taken": taken,
     }
     return render(request, "nodes/list.html", context)

@@ -1,36 +1,27 @@
 """The first pages: every cluster, and one cluster at a glance."""
 
 import asyncio
-import heapq
-from datetime import timedelta
+from contextlib import suppress
 
 from aiohttp import web
 
 from joinwatch.model.causes import CAUSES
 from joinwatch.model.errors import UnavailableError
-from joinwatch.model.problems import Finding
-from joinwatch.model.requests import Kind
+from joinwatch.model.text import printable
 from joinwatch.model.value import now
-from joinwatch.web.charts.backlog import BacklogChart, backlog_chart
+from joinwatch.web.charts.axis import FIT, RANGE_CHOICES, RANGES
+from joinwatch.web.charts.backlog import BacklogChart, backlog_chart, fitted
 from joinwatch.web.context import actor_of, cluster_of, fleet_of, url_for, visible_clusters
 from joinwatch.web.pages import query
+from joinwatch.web.pages.cards import blocked_requests, cards_of
 from joinwatch.web.pages.certificates import holders
 from joinwatch.web.pages.forms import read_form, required
-from joinwatch.web.pages.offers import Offer, offer_of, offers_for, why_buttons_are_off, with_rivals
+from joinwatch.web.pages.offers import why_buttons_are_off
 from joinwatch.web.pages.standing import standing_of
 from joinwatch.web.rendering import Links, render
 from joinwatch.workflows.cluster import Cluster
 
 routes = web.RouteTableDef()
-
-_RANGES = {
-    "1h": timedelta(hours=1),
-    "6h": timedelta(hours=6),
-    "24h": timedelta(days=1),
-    "7d": timedelta(days=7),
-    "30d": timedelta(days=30),
-}
-_SHOWN = 5
 
 
 @routes.get("/")
@@ -51,23 +42,22 @@ async def fleet_page(request: web.Request) -> web.Response:
 @routes.get("/clusters/{cluster}")
 async def overview_page(request: web.Request) -> web.Response:
     cluster = cluster_of(request)
-    span = query.choice(request, "range", _RANGES, "1h")
+    span = query.choice(request, "range", [FIT, *RANGES], FIT)
     off = await why_buttons_are_off(request, cluster)
-    chart = await _chart(cluster, _RANGES[span])
+    chart = await _chart(cluster, span)
     certificates = holders(cluster.view)
     await asyncio.sleep(0)  # Both halves walk every node.
+    blocked = await blocked_requests(cluster)
     standing = standing_of(cluster, fleet_of(request).health)
-    offers = {f.cause: offers_for(cluster, (*f.problems, *f.symptoms)) for f in standing.findings}
     context = {
         "standing": standing,
-        "offers": offers,
-        "other_offers": _waiting_without_a_problem(cluster, standing.findings),
+        "cards": cards_of(cluster, standing.findings, blocked),
         "off": off,
         "causes": CAUSES,
         "stages": cluster.timelines.stage_counts(),
         "chart": chart,
         "span": span,
-        "spans": [(name, name) for name in _RANGES],
+        "spans": [(FIT, "Fit"), *RANGE_CHOICES],
         "holders": certificates,
         "automation": cluster.automation.status(),
     }
@@ -80,6 +70,15 @@ async def frame_only(request: web.Request) -> web.Response:
     return render(request, "base.html", {})
 
 
+@routes.get("/clusters/{cluster}/actor")
+async def actor_name(request: web.Request) -> web.Response:
+    """Under local sign-in only the cluster knows it, so a page asks after it has loaded."""
+    name = ""
+    with suppress(UnavailableError):
+        name = printable((await actor_of(request, cluster_of(request))).name, 200)
+    return web.Response(text=name, headers={"Cache-Control": "no-store"})
+
+
 @routes.post("/clusters/{cluster}/automation")
 async def pause_or_resume(request: web.Request) -> web.Response:
     cluster, form = cluster_of(request), await read_form(request)
@@ -88,20 +87,10 @@ async def pause_or_resume(request: web.Request) -> web.Response:
     return web.Response(status=303, headers={"Location": Links(request).cluster_url()})
 
 
-async def _chart(cluster: Cluster, span: timedelta) -> BacklogChart | None:
+async def _chart(cluster: Cluster, span: str) -> BacklogChart | None:
     """The rest of the overview is needed most when the database is down."""
     try:
-        return backlog_chart(await cluster.timelines.backlog_history(now() - span))
+        history = await cluster.timelines.backlog_history(now() - RANGES.get(span, RANGES["1h"]))
     except UnavailableError:
         return None
-
-
-def _waiting_without_a_problem(cluster: Cluster, findings: list[Finding]) -> list[Offer]:
-    told = {each.request_uid for found in findings for each in (*found.problems, *found.symptoms)}
-    rest = [
-        group
-        for group in cluster.view.requests.backlog.values()
-        if group.current and group.kind is not Kind.OTHER and told.isdisjoint(group.current)
-    ]
-    oldest = heapq.nsmallest(_SHOWN, rest, key=lambda group: group.since)
-    return with_rivals(cluster, [offer_of(cluster, group.newest) for group in oldest])
+    return backlog_chart(fitted(history) if span == FIT else history)

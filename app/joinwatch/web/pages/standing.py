@@ -14,6 +14,8 @@ from joinwatch.workflows.health import Health
 class Standing(Value, frozen=True):
     current: bool
     waiting: int
+    # Requests, counting those that a kubelet has given up on.
+    pending: int
     oldest: datetime | None
     nodes: int
     ready: int
@@ -44,6 +46,7 @@ def standing_of(cluster: Cluster, health: Health) -> Standing:
     return Standing(
         current=is_current(view.state, warnings_for(cluster, health)),
         waiting=len({group.node for group in groups}),
+        pending=sum(map(len, view.requests.backlog.values())),
         oldest=min((group.since for group in groups), default=None),
         nodes=len(view.nodes),
         ready=sum(node.is_ready for node in view.nodes),

@@ -1,5 +1,6 @@
 """How values read on a page: an operator's word, an icon and a tone for each."""
 
+import re
 from datetime import UTC, datetime
 
 from joinwatch.model.actors import RULE_PREFIX
@@ -19,6 +20,7 @@ class Look(Value, frozen=True):
     icon: str
 
 
+_RFC3339 = re.compile(r"\b(\d{4}-\d\d-\d\d)T(\d\d:\d\d):\d\d(?:\.\d+)?Z\b")
 _STAGES = (
     ((Stage.EXPECTED,), "neutral", "circle"),
     ((Stage.AWAITING_APPROVAL, Stage.AWAITING_SERVING), "warn", "clock"),
@@ -75,6 +77,14 @@ def actor(name: str) -> str:
 
 def utc(moment: datetime) -> str:
     return moment.astimezone(UTC).strftime("%Y-%m-%d %H:%M:%S UTC")
+
+
+def readable_times(sentence: str) -> str:
+    """A problem's text is stored, so it holds only absolute times. Today's need no date."""
+    today = now().date().isoformat()
+    return _RFC3339.sub(
+        lambda at: f"{at[2]} UTC" + (" today" if at[1] == today else f" on {at[1]}"), sentence
+    )
 
 
 def age(moment: datetime) -> str:

@@ -124,8 +124,8 @@ def approver_went_quiet(scene: Scene, subject: tuple[Approver, list[Wait]]) -> P
         Cause.APPROVER_UNAVAILABLE,
         None,
         oldest.since,
-        f"{_name(approver)} used to approve {approver.kind} requests, and has approved none "
-        f"since {rfc3339(approver.decision.at)}.",
+        f"{approver.program or 'An unnamed program'} used to approve {approver.kind} requests, "
+        f"and has approved none since {rfc3339(approver.decision.at)}.",
         (
             _last_decision(approver),
             f"Waiting since then: {listed(sorted(wait.node for wait in waits))}.",
@@ -228,8 +228,8 @@ def openshift_backlog_limit(scene: Scene, _: None) -> Problem | None:
             f"Most come from {listed([f'{node} ({count:,})' for node, count in worst])}.",
         ),
         (
-            "Approve each node's newest request, then press Clear superseded on the backlog page. "
-            "The approver resumes once it is under its limit.",
+            "Approve each node's newest request that passes its audit, then press Clear "
+            "superseded on the backlog page. The approver resumes once it is under its limit.",
             joinwatch(scene, "backlog"),
         ),
     )

@@ -1,0 +1,19 @@
+from types import SimpleNamespace
+
+from joinwatch.model.ledger import Action, Outcome
+from joinwatch.web.pages.entries import with_attributions
+
+
+def entry(seq, names=None):
+    return SimpleNamespace(
+        seq=seq,
+        node="w1",
+        action=Action.ATTRIBUTION if names else Action.OUTSIDE_DECISION,
+        outcome=Outcome.DONE if names else Outcome.APPROVED,
+        evidence=f'{{"decision_seq": {names}}}' if names else "{}",
+    )
+
+
+def test_an_attribution_keeps_its_row_only_when_its_decision_is_on_another_page():
+    rows = with_attributions([entry(9, names=2), entry(8, names=6), entry(7), entry(6)])
+    assert [(told.entry.seq, by and by.seq) for told, by in rows] == [(9, None), (7, None), (6, 8)]
