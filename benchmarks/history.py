@@ -14,6 +14,7 @@ from benchmarks.seed import seed
 from benchmarks.server import JOINWATCH, megabytes, serving
 from joinwatch.sandbox.control_plane import ControlPlane
 from joinwatch.sandbox.postgres import Postgres
+from joinwatch.workflows.signing_key import load_or_create
 
 _SIZES = (100_000, 1_000_000)
 _SAMPLES = 21
@@ -67,6 +68,7 @@ async def _pages(plane: ControlPlane, name: str, urls: list[str]) -> list[Figure
 
 def _export_and_verify(urls: list[str], folder: str) -> list[Figure]:
     file, key = f"{folder}/export.jsonl", f"{folder}/key.pem"
+    load_or_create(Path(key))
     runs: dict[str, list[tuple[float, float]]] = {"Export": [], "Verify": []}
     for url in urls:
         runs["Export"].append(

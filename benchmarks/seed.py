@@ -9,11 +9,13 @@ from benchmarks.load import addresses_of, name_of
 from joinwatch.checks.audit import audit
 from joinwatch.formats.certificates import parse_request
 from joinwatch.model.actors import Actor
+from joinwatch.model.causes import Cause
 from joinwatch.model.decisions import Order
 from joinwatch.model.evidence import Evidence
-from joinwatch.model.history import Observation
+from joinwatch.model.history import Fact, Observation
 from joinwatch.model.ledger import Draft, Outcome
 from joinwatch.model.policy import Policy
+from joinwatch.model.problems import Problem
 from joinwatch.model.requests import SERVING_SIGNER, Decision, Request
 from joinwatch.model.value import now
 from joinwatch.sandbox.pki import request_pem
@@ -28,7 +30,7 @@ _REQUESTS_A_NODE = 100
 
 
 async def seed(url: str, size: int) -> None:
-    """`size` ledger entries, and as many other rows: half requests, half observations.
+    """`size` ledger entries, half as many requests and observations, and some closed problems.
 
     A longer history has more nodes, as when they come and go, so each page shows the same amount.
     Only entries that a measured page shows carry a whole audit, which would make 4 GB otherwise.
@@ -64,6 +66,11 @@ async def seed(url: str, size: int) -> None:
                     deleted_at=at + timedelta(hours=1),
                 )
                 records += [request, Observation(f"{number}", node, at, "ready", "Ready again.")]
+                if number % 10 == 0:
+                    closed = Problem(
+                        Cause.NODE_NOT_READY, node, at, "Not Ready.", (), "Look.", "", closed_at=at
+                    )
+                    records.append(Fact("closed-problem", closed.id, at, closed, node))
                 order = Order(request.uid, True, Actor(f"user-{number % 10}"))
                 shown = found if min(number, count - number) < 1000 else None
                 drafts += [

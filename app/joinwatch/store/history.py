@@ -16,6 +16,7 @@ from joinwatch.model.nodes import Node
 from joinwatch.model.requests import Documents, Request, State
 from joinwatch.store import tables
 from joinwatch.store.database import Database
+from joinwatch.store.filters import narrowest_first
 from joinwatch.store.records import stored_name
 
 T = TypeVar("T")
@@ -79,8 +80,10 @@ class History:
     ) -> Page[Request]:
         """Newest first."""
         column = tables.requests.c
-        wanted = {column.name: name and stored_name(name), column.node: node, column.state: state}
-        query = self._bodies(tables.requests, *(c == v for c, v in wanted.items() if v))
+        wanted = narrowest_first(
+            {column.name: name and stored_name(name), column.node: node, column.state: state}
+        )
+        query = self._bodies(tables.requests, *wanted)
         query = _newest_first(query, column.created_at, column.uid, cursor)
         found = await self._decoded(query.limit(limit + 1), Request)
         last = found[limit - 1] if len(found) > limit else None

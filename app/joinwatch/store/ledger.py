@@ -11,10 +11,12 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 from joinwatch.model.ledger import GENESIS, Draft, Entry, EntryFilter, Outcome, entry_hash
 from joinwatch.model.value import now
 from joinwatch.store.database import Database
+from joinwatch.store.filters import narrowest_first
 from joinwatch.store.locks import LEDGER_LOCK
 from joinwatch.store.tables import ledger, open_intents
 
 _CHUNK = 1000
+_NO_END = 2**62
 _COLUMNS = [ledger.c[name] for name in Entry.__struct_fields__[1:]]
 
 
@@ -123,30 +125,34 @@ class Ledger:
         self, where: EntryFilter, limit: int, after: int | None = None, newest_first: bool = False
     ) -> list[Entry]:
         """The next entries after the one numbered `after`, in the order asked for."""
-        query = await self._filtered(where)
-        if after is not None:
-            query = query.where(ledger.c.seq < after if newest_first else ledger.c.seq > after)
+        above, below = await self._bounds(where)
+        if after is not None and newest_first:
+            below = min(below, after)
+        elif after is not None:
+            above = max(above, after)
         order = ledger.c.seq.desc() if newest_first else ledger.c.seq
-        return await self._read(query.order_by(order).limit(limit))
+        return await self._read(self._matching(where, above, below).order_by(order).limit(limit))
 
-    async def batches(self, where: EntryFilter, after: int = 0) -> AsyncIterator[list[Entry]]:
+    async def batches(self, where: EntryFilter) -> AsyncIterator[list[Entry]]:
         """All that match now, oldest first. No transaction stays open for a slow reader."""
-        query = await self._filtered(where)
-        query = query.where(ledger.c.seq <= await self.last_seq()).order_by(ledger.c.seq)
-        while batch := await self._read(query.where(ledger.c.seq > after).limit(_CHUNK)):
+        above, below = await self._bounds(where)
+        below = min(below, await self.last_seq() + 1)
+        while batch := await self._read(
+            self._matching(where, above, below).order_by(ledger.c.seq).limit(_CHUNK)
+        ):
             yield batch
-            after = batch[-1].seq
+            above = batch[-1].seq
 
-    async def _filtered(self, where: EntryFilter) -> Select[Any]:
-        query = self._entries
-        for name in ("node", "actor", "outcome", "csr_uid"):
-            if (value := getattr(where, name)) is not None:
-                query = query.where(ledger.c[name] == value)
-        if where.since is not None:
-            query = query.where(ledger.c.seq >= await self._first_seq_from(where.since))
-        if where.until is not None:
-            query = query.where(ledger.c.seq < await self._first_seq_from(where.until))
-        return query
+    def _matching(self, where: EntryFilter, above: int, below: int) -> Select[Any]:
+        """One bound on each side: given two, SQLite may seek to the wider and scan from there."""
+        names = ("csr_uid", "node", "actor", "outcome")
+        equal = narrowest_first({ledger.c[name]: getattr(where, name) for name in names})
+        return self._entries.where(*equal, ledger.c.seq > above, ledger.c.seq < below)
+
+    async def _bounds(self, where: EntryFilter) -> tuple[int, int]:
+        above = 0 if where.since is None else await self._first_seq_from(where.since) - 1
+        below = _NO_END if where.until is None else await self._first_seq_from(where.until)
+        return above, below
 
     async def _first_seq_from(self, moment: datetime) -> int:
         query = (

@@ -27,7 +27,7 @@ log = structlog.get_logger()
 MAX_SEQ = 2**53
 Seq = Annotated[int, Meta(ge=1, le=MAX_SEQ)]
 
-_BATCH = 200
+_BATCH = 100
 _IDLE_SECONDS = 2.0
 # After each batch the verifier rests this many times as long, so it takes a tenth of one core.
 _REST_FACTOR = 9

@@ -159,6 +159,9 @@ class Automation:
         async with asyncio.TaskGroup() as group:
             while True:
                 await self._wakeup.wait(pulse, 1)
+                if not any(rule.auto for rule in self._view.policy.rules):
+                    counted_as_leader = False
+                    continue
                 leading = self._recorder.leading
                 # A follower counts too, so that its pages can say what the limit holds back.
                 if not (leading and counted_as_leader) and (leading or self._covered):
