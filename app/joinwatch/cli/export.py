@@ -4,7 +4,6 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import UTC, datetime
 from enum import StrEnum
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -14,6 +13,7 @@ from joinwatch.cli import options
 from joinwatch.cli.options import flag
 from joinwatch.model.errors import InvalidInputError
 from joinwatch.model.ledger import EntryFilter, Outcome
+from joinwatch.model.value import typed_time
 
 if TYPE_CHECKING:
     from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
@@ -48,7 +48,7 @@ def export(
     from joinwatch.workflows.audit_history import ExportFormat
     from joinwatch.workflows.database_tools import stored_history
 
-    start, end = _moment("--since", since), _moment("--until", until)
+    start, end = typed_time("--since", since), typed_time("--until", until)
     if start and end and start >= end:
         raise InvalidInputError("--since must be before --until")
     where = EntryFilter(start, end, node, actor, outcome and outcome.value)
@@ -86,18 +86,6 @@ def _key(path: Path | None) -> "Ed25519PrivateKey":
     if path and not os.path.lexists(path):
         raise InvalidInputError(f"there is no signing key at {path}")
     return load_or_create(path)
-
-
-def _moment(name: str, text: str | None) -> datetime | None:
-    if text is None:
-        return None
-    try:
-        moment = datetime.fromisoformat(text)
-        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
-    except (ValueError, OverflowError):
-        raise InvalidInputError(
-            f'{name} must look like 2026-01-31 or 2026-01-31T08:00:00Z, not "{text}"'
-        ) from None
 
 
 @contextmanager

@@ -67,6 +67,11 @@ class Certificate(Value, frozen=True):
     def names(self) -> tuple[str, ...]:
         return self.dns_names + self.ips
 
+    @property
+    def renewed_by(self) -> datetime:
+        """A kubelet renews at 70% to 90% of a certificate's life, so past this it is late."""
+        return self.not_before + (self.not_after - self.not_before) * 0.9
+
 
 class Request(Value, frozen=True):
     uid: str

@@ -134,11 +134,6 @@ class History:
     async def all_facts(self, kind: str, shape: type[T]) -> list[T]:
         return await self._decoded(self._bodies(tables.facts, tables.facts.c.kind == kind), shape)
 
-    async def facts_by_key(self, kind: str, shape: type[T], keys: Collection[str]) -> list[T]:
-        column = tables.facts.c
-        query = self._bodies(tables.facts, column.kind == kind, column["key"].in_(keys))
-        return await self._decoded(query, shape)
-
     async def facts(
         self,
         kind: str,

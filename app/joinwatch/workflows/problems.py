@@ -31,7 +31,7 @@ _CLOSED = "closed-problem"
 _TICK_SECONDS = 2.0
 _GATHER_SECONDS = 0.2
 # After a pass, rest this many times as long, so that a busy cluster cannot take the whole CPU.
-_REST_FACTOR = 5
+_REST_FACTOR = 9
 _MAX_REST_SECONDS = 5.0
 
 

@@ -62,7 +62,7 @@ class BacklogSampler:
         seconds = (at - since).total_seconds()
         size = next((s for s in _BUCKET_SECONDS if seconds / s < _MAX_BUCKETS), _BUCKET_SECONDS[-1])
         kind, start = _kind(size), _start(since, size)
-        await self._recorder.caught_up()
+        # No waiting for the recorder: it trails by less than one sample, which is added below.
         buckets = (await self._history.facts(kind, Bucket, _MAX_BUCKETS + 1, since=start)).items
         found = {sample for bucket in buckets for sample in (bucket.peak, bucket.last)}
         before = await self._queries.fact_before(kind, Bucket, start)

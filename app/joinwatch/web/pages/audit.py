@@ -1,12 +1,9 @@
 """The audit history, newest first."""
 
-from datetime import UTC, datetime
-
 from aiohttp import web
 
-from joinwatch.model.errors import InvalidInputError
 from joinwatch.model.ledger import EntryFilter, Outcome
-from joinwatch.model.value import rfc3339
+from joinwatch.model.value import rfc3339, typed_time
 from joinwatch.web.context import cluster_of
 from joinwatch.web.pages import query
 from joinwatch.web.pages.entries import tell, with_attributions
@@ -19,8 +16,8 @@ routes = web.RouteTableDef()
 async def audit_page(request: web.Request) -> web.Response:
     history = cluster_of(request).audit_history
     where = EntryFilter(
-        since=_moment(request, "since"),
-        until=_moment(request, "until"),
+        since=typed_time("since", query.text(request, "since")),
+        until=typed_time("until", query.text(request, "until")),
         node=query.text(request, "node") or None,
         actor=query.text(request, "actor") or None,
         outcome=query.choice(request, "outcome", list(Outcome)) or None,
@@ -45,14 +42,3 @@ async def entry_page(request: web.Request) -> web.Response:
     history = cluster_of(request).audit_history
     entry = await history.entry(int(request.match_info["seq"]))
     return render(request, "audit/entry.html", {"told": tell(entry), "chain": history.chain})
-
-
-def _moment(request: web.Request, name: str) -> datetime | None:
-    """A time without a zone is UTC, as the form says."""
-    if not (given := query.text(request, name)):
-        return None
-    try:
-        moment = datetime.fromisoformat(given)
-        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
-    except (ValueError, OverflowError):
-        raise InvalidInputError(f"{name}: must be a time such as 2026-01-31T08:00") from None

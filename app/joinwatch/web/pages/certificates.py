@@ -13,8 +13,6 @@ from joinwatch.web.rendering import render
 
 routes = web.RouteTableDef()
 
-# A kubelet renews at 70% to 90% of a certificate's life, so past this it is late.
-_LATE = 0.9
 _NEVER = datetime.max.replace(tzinfo=UTC)
 
 
@@ -58,8 +56,8 @@ def holders(view: ClusterView) -> list[Holder]:
 def _expiry(held: NodeCertificate | None, node_uid: str, at: datetime) -> Expiry | None:
     if held is None or held.node_uid != node_uid:
         return None
-    start, end = held.certificate.not_before, held.certificate.not_after
-    return Expiry(held, expired=at >= end, late=at - start >= (end - start) * _LATE)
+    issued = held.certificate
+    return Expiry(held, expired=at >= issued.not_after, late=at >= issued.renewed_by)
 
 
 @routes.get("/clusters/{cluster}/certificates")

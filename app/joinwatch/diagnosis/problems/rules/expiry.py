@@ -11,8 +11,6 @@ from joinwatch.model.problems import Problem
 from joinwatch.model.requests import Kind, NodeCertificate
 from joinwatch.model.value import rfc3339
 
-# A kubelet renews between 70% and 90% of a certificate's life.
-_RENEWED_BY = 0.9
 _NOTICED_WITHIN = timedelta(minutes=10)
 
 
@@ -62,8 +60,7 @@ def client_certificate_ran_out(scene: Scene, held: NodeCertificate) -> Problem |
 
 @rule(Cause.CERT_EXPIRING, subjects.certificates)
 def renewal_is_late(scene: Scene, held: NodeCertificate) -> Problem | None:
-    start, end = held.certificate.not_before, held.certificate.not_after
-    late_at = start + (end - start) * _RENEWED_BY
+    late_at, end = held.certificate.renewed_by, held.certificate.not_after
     if not scene.passed(late_at) or not scene.view.nodes.get(held.node):
         return None
     expired = scene.passed(end)
