@@ -10,7 +10,7 @@ def pytest_addoption(parser):
 
 
 def pytest_collection_modifyitems(config, items):
-    limit = float(config.getini("timeout")) + config.getoption("--soak-seconds")
     for item in items:
         if item.path.name == "test_soak.py":
+            limit = float(config.getini("timeout")) + config.getoption("--soak-seconds")
             item.add_marker(pytest.mark.timeout(limit))

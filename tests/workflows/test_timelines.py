@@ -132,6 +132,7 @@ async def test_the_backlog_is_sampled_on_change_and_keeps_its_peak_at_any_range(
     await admin.deny(csr)
     await eventually(lambda: not cluster.view.requests.backlog)
     sampler.sample(then + timedelta(seconds=30))
+    await cluster.recorder.caught_up()
 
     for span in (timedelta(minutes=1), timedelta(hours=20), timedelta(days=20)):
         samples = await sampler.samples(then - span, then + timedelta(minutes=1))

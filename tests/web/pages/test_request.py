@@ -48,4 +48,4 @@ async def test_an_outside_decision_is_told_and_opens_to_its_evidence(admin, join
     assert sentence in words(await get(joinwatch, "/audit?since=2020-01-01T00:00"))
     assert sentence not in words(await get(joinwatch, "/audit?until=2020-01-01T00:00"))
     assert "The audit said: Consistent" in words(await get(joinwatch, f"/audit/{entry.seq}"))
-    assert "since: must be a time" in await get(joinwatch, "/audit?since=yesterday", 400)
+    assert "since must look like 2026-01-31" in await get(joinwatch, "/audit?since=yesterday", 400)
