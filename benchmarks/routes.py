@@ -12,7 +12,7 @@ ROUTES = (
     f"{PAGES}/nodes/{_NODE}",
     f"{PAGES}/certificates",
     f"{PAGES}/problems",
-    f"{PAGES}/problems?state=closed",
+    f"{PAGES}/problems?show=closed",
     f"{PAGES}/audit",
     f"{PAGES}/audit?node={_NODE}",
     f"{PAGES}/search?q={_NODE[:-1]}",
