@@ -56,7 +56,7 @@ def _before_joining(request: Request, name: str, evidence: Evidence) -> tuple[Re
     if last and last.bootstrap and last.node_uid is None:
         return Result.UNPROVEN, (
             f"A credential for {name} was already issued at {rfc3339(last.issued_at)} "
-            f"({last.request_name}), and no Node has registered with it."
+            f"({last.request_name}), and we saw no Node register with it."
         )
     for other in sorted(evidence.other_bootstraps, key=lambda other: other.order, reverse=True):
         if other.state is State.APPROVED:

@@ -123,6 +123,8 @@ def _report(cluster: "Status") -> Iterator[str]:
     if cluster.backlog:
         yield ""
         yield from backlog_lines(_backlog(cluster))
+        if not found:
+            yield "A wait counts as a problem only after --grace."
     for number, finding in enumerate(found, 1):
         yield ""
         yield from _finding(number, finding)

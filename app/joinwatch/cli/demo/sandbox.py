@@ -83,6 +83,7 @@ def export_line(plane: ControlPlane, url: str, token: str) -> str:
         "KUBECACHEDIR": plane.workspace.folder / "cache",
         "JOINWATCH_SERVER": url,
         "JOINWATCH_TOKEN": token,
+        "JOINWATCH_GRACE": str(GRACE_SECONDS),
         "PATH": tools,
     }
     words = (f"{name}={shlex.quote(str(value))}" for name, value in values.items())
