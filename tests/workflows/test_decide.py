@@ -2,8 +2,6 @@
 
 import asyncio
 import json
-import sqlite3
-from contextlib import closing
 from functools import partial
 from pathlib import Path
 
@@ -161,16 +159,10 @@ async def test_a_double_click_approves_once(admin, joinwatch):
     assert (await joinwatch.outcomes(csr)).count("approved") == 1
 
 
-async def test_without_the_ledger_nothing_is_approved(admin, joinwatch, tmp_path):
+async def test_without_the_ledger_nothing_is_approved(admin, joinwatch):
     csr = await admin.file_client("w1")
-
-    def break_ledger():
-        with closing(sqlite3.connect(tmp_path / "joinwatch.db", timeout=10)) as database:
-            database.execute(
-                "CREATE TRIGGER broken BEFORE INSERT ON ledger BEGIN SELECT RAISE(FAIL, 'no'); END"
-            )
-
-    await asyncio.to_thread(break_ledger)
+    async with joinwatch.cluster.store.database.write() as connection:
+        await connection.exec_driver_sql("ALTER TABLE ledger RENAME TO elsewhere")
     answer = await joinwatch.decide(csr)
     assert answer.outcome == "unavailable"
     assert "ledger" in answer.message
