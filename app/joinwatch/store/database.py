@@ -76,7 +76,9 @@ class Database:
             self._writer = _sqlite_engine(self.file, "BEGIN IMMEDIATE", pool_size=1)
             self._dedicated = self._writer
         else:
-            self._reader = self._writer = self._postgres_engine(pool_size=8, pool_pre_ping=True)
+            # Apart, so that a session opened for reading on a standby is never asked to write.
+            self._reader = self._postgres_engine(pool_size=6, max_overflow=5, pool_pre_ping=True)
+            self._writer = self._postgres_engine(pool_size=3, max_overflow=4, pool_pre_ping=True)
             self._dedicated = self._postgres_engine(poolclass=NullPool)
 
     @asynccontextmanager
