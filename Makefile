@@ -4,7 +4,7 @@ INSTALLED := .venv/installed
 # Many images set this, and then every test process compiles every module again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install demo test test-quick lint bench
+.PHONY: install demo test test-quick test-wide lint bench
 install: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml constraints.txt
@@ -21,6 +21,9 @@ test: install
 
 test-quick: install
 	$(BIN)/pytest -n auto --quick -q $(ARGS)
+
+test-wide: install
+	$(BIN)/pytest $(or $(ARGS),tests/wide)
 
 lint: install
 	$(BIN)/ruff check .

@@ -1,0 +1,1 @@
+"""Tests that need other programs or versions. Only `make test-wide` runs them."""
