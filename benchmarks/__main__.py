@@ -7,6 +7,7 @@ import platform
 import sys
 
 from benchmarks.approvals import bulk, by_rule
+from benchmarks.fleet import fleet
 from benchmarks.flood import flood
 from benchmarks.history import postgres_history, sqlite_history
 from benchmarks.large_cluster import large_cluster
@@ -19,6 +20,7 @@ BENCHMARKS = {
     "large": large_cluster,
     "live": live_updates,
     "flood": flood,
+    "fleet": fleet,
     "sqlite": sqlite_history,
     "postgres": postgres_history,
 }

@@ -6,7 +6,7 @@ import secrets
 import sys
 import tempfile
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Any
@@ -58,14 +58,17 @@ class Server:
 
     async def is_live(self) -> bool:
         try:
-            return bool((await self.json("/api/v1/clusters"))["items"][0]["state"] == "live")
+            clusters = (await self.json("/api/v1/clusters"))["items"]
+            return all(cluster["state"] == "live" for cluster in clusters)
         except aiohttp.ClientConnectionError:
             return False
 
 
 @asynccontextmanager
-async def serving(kubeconfig: Path, database: str = "", policy: str = "") -> AsyncIterator[Server]:
-    """Yields once the cluster is live. By default on a new SQLite file."""
+async def serving(
+    kubeconfig: Path, database: str = "", policy: str = "", contexts: Sequence[str] = ()
+) -> AsyncIterator[Server]:
+    """Yields once every cluster is live. By default on a new SQLite file."""
     token, address = secrets.token_hex(16), f"127.0.0.1:{free_port()}"
     with tempfile.TemporaryDirectory() as name, tempfile.NamedTemporaryFile() as log:
         folder = Path(name)
@@ -73,6 +76,7 @@ async def serving(kubeconfig: Path, database: str = "", policy: str = "") -> Asy
         (folder / "policy.yaml").write_text(policy)
         flags = [f"--kubeconfig={kubeconfig}", f"--database={database}", f"--listen={address}"]
         flags += [f"--policy={folder / 'policy.yaml'}"] if policy else []
+        flags += [f"--context={context}" for context in contexts]
         started = time.perf_counter()
         process = await asyncio.create_subprocess_exec(
             JOINWATCH,
