@@ -5,8 +5,11 @@ import random
 import time
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
+from typing import TypeVar
 
 from joinwatch.model.watchdog import Watchdog
+
+T = TypeVar("T")
 
 _FIRST_SECONDS = 0.25
 _LONGEST_SECONDS = 8.0
@@ -63,6 +66,35 @@ async def until(condition: Callable[[], object], seconds: float) -> bool:
         await asyncio.sleep(pause)
         pause = min(pause * 1.5, 0.05)
     return True
+
+
+class Tasks:
+    """Holds work that must run to its end even if whoever asked for it goes away."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+        self._running: set[asyncio.Task[object]] = set()
+        # The owner must start nothing more once this is set.
+        self.closing = False
+
+    def start(self, work: Coroutine[None, None, T]) -> asyncio.Task[T]:
+        task = asyncio.create_task(work, name=self._name)
+        self._running.add(task)
+        task.add_done_callback(self._running.discard)
+        return task
+
+    async def finish(self, work: Coroutine[None, None, T]) -> T:
+        """Wait for the work. Cancelling the caller does not cancel it."""
+        return await asyncio.shield(self.start(work))
+
+    async def close(self, seconds: float) -> None:
+        """Let what is under way finish, and cancel what takes longer than this."""
+        self.closing = True
+        if self._running:
+            _, late = await asyncio.wait(self._running, timeout=seconds)
+            for task in late:
+                task.cancel()
+            await asyncio.gather(*late, return_exceptions=True)
 
 
 class Backoff:

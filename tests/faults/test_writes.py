@@ -63,6 +63,8 @@ async def test_a_lost_answer_when_the_read_fails_too(admin, proxy, joinwatch, cs
     # The watch alone tells of it, while reads still fail.
     await assert_recovered(joinwatch, admin, blind=False)
     assert "may not have been written" in body["detail"]
+    assert (body["outcome"], body["in_doubt"]) == ("unavailable", True)
+    assert body["intent_id"] == (await joinwatch.ledger(csr))[-1].intent_id
     assert await outcomes(joinwatch, csr) == ["intent", "approved"]
 
 

@@ -2,13 +2,11 @@
 
 from urllib.parse import quote
 
-import msgspec
-
 from joinwatch.cluster.client import CALL_SECONDS, Client, ClusterError
 from joinwatch.cluster.decode.depth import decode_any
 from joinwatch.cluster.operations import Fetched
 from joinwatch.cluster.resources import REQUESTS
-from joinwatch.cluster.reviews import is_allowed
+from joinwatch.cluster.reviews import is_allowed, we_may
 from joinwatch.model.actors import Actor
 from joinwatch.model.loose import Loose
 from joinwatch.model.resources import rbac_rule
@@ -18,12 +16,7 @@ _DELETING = {"verb": "delete", "group": REQUESTS.group, "resource": REQUESTS.plu
 
 
 async def we_may_delete(client: Client) -> bool:
-    path = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
-    answer = await client.call("POST", path, body={"spec": {"resourceAttributes": _DELETING}})
-    try:
-        return msgspec.json.decode(answer)["status"]["allowed"] is True
-    except (msgspec.DecodeError, KeyError, TypeError):
-        raise ClusterError("the API server's answer to an access review cannot be read") from None
+    return await we_may(client, **_DELETING)
 
 
 async def may_delete(client: Client, actor: Actor, request_name: str = "") -> bool:

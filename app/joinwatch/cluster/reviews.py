@@ -3,6 +3,7 @@
 A refusal also comes as an HTTP success.
 """
 
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -54,6 +55,12 @@ async def is_allowed(client: Client, actor: Actor, **attributes: str) -> bool:
     return status.get("allowed") is True
 
 
+async def we_may(client: Client, **attributes: str) -> bool:
+    spec = {"resourceAttributes": attributes}
+    status = await _review(client, _AUTHORIZATION, "SelfSubjectAccessReview", spec)
+    return status.get("allowed") is True
+
+
 async def missing_right_to_decide(
     client: Client, actor: Actor, signer: str, request_name: str = ""
 ) -> str | None:
@@ -73,12 +80,7 @@ async def missing_right_to_decide(
 async def own_missing_rules(client: Client, signer: str) -> tuple[str, ...]:
     """The RBAC rules that joinwatch itself lacks to decide this signer's requests."""
     group = REQUESTS.group
-
-    async def may(**attributes: str) -> bool:
-        spec = {"resourceAttributes": {"group": group, **attributes}}
-        status = await _review(client, _AUTHORIZATION, "SelfSubjectAccessReview", spec)
-        return status.get("allowed") is True
-
+    may = partial(we_may, client, group=group)
     missing = []
     if not await may(verb="update", resource=REQUESTS.plural, subresource="approval"):
         missing.append(rbac_rule(group, f"{REQUESTS.plural}/approval", "update"))

@@ -5,7 +5,7 @@ import re
 from joinwatch.model.actors import Actor
 from joinwatch.model.audit import Verdict
 from joinwatch.model.ledger import Outcome
-from joinwatch.model.requests import Decision
+from joinwatch.model.requests import Decision, Request
 from joinwatch.model.text import printable
 from joinwatch.model.value import Value
 
@@ -29,6 +29,8 @@ class Order(Value, frozen=True):
     by_rule: bool = False
     # With `by_rule`: the expected join that stands in for a rule. The request must still match it.
     expectation_id: str | None = None
+    # The bulk job that it is part of. Its ledger entries name the job.
+    job_id: str | None = None
 
 
 class Answer(Value, frozen=True, omit_defaults=False):
@@ -38,10 +40,32 @@ class Answer(Value, frozen=True, omit_defaults=False):
     name: str | None = None
     node: str | None = None
     verdict: Verdict | None = None
+    # With the outcome `unavailable`: it was sent, and whether it was applied is not known yet.
+    in_doubt: bool = False
+    # With `in_doubt`: the ledger entry that settles it will have this `intent_id`.
+    intent_id: str | None = None
+    # False if a bulk decision ended before this request was sent.
+    tried: bool = True
 
     @property
     def done(self) -> bool:
         return self.outcome in (Outcome.APPROVED, Outcome.DENIED, Outcome.DONE)
+
+
+def answer_about(request: Request, outcome: Outcome, message: str) -> Answer:
+    return Answer(request.uid, outcome, message, request.name, request.node)
+
+
+def doubt_about(request: Request, intent_id: str | None, message: str) -> Answer:
+    names = request.name, request.node
+    return Answer(
+        request.uid, Outcome.UNAVAILABLE, message, *names, in_doubt=True, intent_id=intent_id
+    )
+
+
+def untried(uid: str, request: Request | None, why: str) -> Answer:
+    name, node = (request.name, request.node) if request else (None, None)
+    return Answer(uid, Outcome.UNAVAILABLE, why, name, node, tried=False)
 
 
 def written_reason(reason: str | None) -> str | None:

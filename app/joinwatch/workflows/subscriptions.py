@@ -87,6 +87,7 @@ def _subscribe_to_view(cluster: "Cluster") -> None:
         webhook.on_request,
         joins.on_request,
         cluster.acknowledgements.on_request,
+        cluster.deleter.deletable.on_request,
     )
     on(
         LeftOut,
@@ -95,6 +96,7 @@ def _subscribe_to_view(cluster: "Cluster") -> None:
         auditor.on_left_out,
         automation.on_left_out,
         joins.on_left_out,
+        cluster.deleter.deletable.on_request,
     )
     on(
         NodeChanged,

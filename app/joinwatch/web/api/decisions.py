@@ -145,9 +145,8 @@ async def _decide(
 
 def _refusal(answer: Answer) -> web.Response:
     status = STATUS_OF_REFUSAL.get(answer.outcome, 503)
-    return problem(
-        status, answer.message, outcome=answer.outcome, uid=answer.uid, verdict=answer.verdict
-    )
+    members = ("outcome", "uid", "verdict", "in_doubt", "intent_id")
+    return problem(status, answer.message, **{name: getattr(answer, name) for name in members})
 
 
 @routes.post(CLUSTER + "/approvals")

@@ -39,7 +39,10 @@ _USUAL_ERRORS = {
 
 
 class ErrorAnswer(msgspec.Struct, frozen=True):
-    """RFC 9457. A refused decision adds `outcome`, `uid` and `verdict`."""
+    """RFC 9457. A refused decision adds `outcome`, `uid` and `verdict`.
+
+    If `in_doubt` is true, the change was sent and may have been applied.
+    """
 
     type: str
     title: str
@@ -48,6 +51,8 @@ class ErrorAnswer(msgspec.Struct, frozen=True):
     outcome: Outcome | msgspec.UnsetType = msgspec.UNSET
     uid: str | msgspec.UnsetType = msgspec.UNSET
     verdict: Verdict | msgspec.UnsetType | None = msgspec.UNSET
+    in_doubt: bool | msgspec.UnsetType = msgspec.UNSET
+    intent_id: str | msgspec.UnsetType | None = msgspec.UNSET
 
 
 def document(operations: list[Operation], prefix: str) -> Json:

@@ -4,6 +4,8 @@ import asyncio
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Protocol
 
+from msgspec.structs import replace
+
 from joinwatch.model.actors import Actor
 from joinwatch.model.decisions import MAX_BULK, SUPERSEDED_REASON, Answer, Order
 from joinwatch.model.errors import InvalidInputError, JoinwatchError
@@ -19,7 +21,7 @@ _WORKERS = 64
 # After so many failures in a row the cluster or the store is down, and the rest would only wait.
 _GIVE_UP_AFTER = 64
 REVIEW_SECONDS = 2.0
-_STOPPED = "Stopped, and not decided."
+STOPPED = "Stopped, and not decided."
 
 # Who the caller is now. It raises if their token no longer holds, or if nobody can say.
 Review = Callable[[], Awaitable[Actor]]
@@ -27,6 +29,7 @@ Review = Callable[[], Awaitable[Actor]]
 
 class OrderTaker(Protocol):
     async def decide(self, order: Order, veto: Veto) -> Answer: ...
+    def untried(self, order: Order, why: str) -> Answer: ...
     async def shown(self, answers: list[Answer]) -> None: ...
 
 
@@ -39,11 +42,16 @@ async def approve_all(
     review: Review | None = None,
 ) -> list[Answer]:
     """One answer for each distinct UID, in order. `digests` hold each to what was previewed."""
-    orders = [
+    return await decide_all(decider, approvals(actor, uids, reason, digests), review)
+
+
+def approvals(
+    actor: Actor, uids: Sequence[str], reason: str | None, digests: Mapping[str, str] | None
+) -> list[Order]:
+    return [
         Order(uid, True, actor, reason, (digests or {}).get(uid), skip_superseded=True)
         for uid in dict.fromkeys(uids)
     ]
-    return await decide_all(decider, orders, review)
 
 
 def abandoned(view: ViewReader, node: str | None = None) -> list[Request]:
@@ -70,10 +78,13 @@ async def clear_superseded(
 
     Denying a request that a kubelet waits on would only make it file another.
     """
+    return await decide_all(decider, denials(view, actor, uids), review)
+
+
+def denials(view: ViewReader, actor: Actor, uids: Sequence[str] | None) -> list[Order]:
     allowed = dict.fromkeys(request.uid for request in abandoned(view))
     chosen = list(allowed)[:MAX_BULK] if uids is None else [uid for uid in uids if uid in allowed]
-    orders = [Order(uid, False, actor, SUPERSEDED_REASON) for uid in dict.fromkeys(chosen)]
-    return await decide_all(decider, orders, review)
+    return [Order(uid, False, actor, SUPERSEDED_REASON) for uid in dict.fromkeys(chosen)]
 
 
 async def _until_lapsed(actor: Actor, review: Review) -> str:
@@ -83,14 +94,19 @@ async def _until_lapsed(actor: Actor, review: Review) -> str:
         try:
             current = await review()
         except JoinwatchError as error:
-            return f"{_STOPPED} {error}"
+            return f"{STOPPED} {error}"
         if current.name != actor.name or not set(actor.groups) <= set(current.groups):
-            return f"{_STOPPED} The token's user or groups have changed."
+            return f"{STOPPED} The token's user or groups have changed."
 
 
 async def decide_all(
-    decider: OrderTaker, orders: list[Order], review: Review | None
+    decider: OrderTaker,
+    orders: list[Order],
+    review: Review | None,
+    stop: Veto = lambda: None,
+    on_answer: Callable[[Answer], None] = lambda _: None,
 ) -> list[Answer]:
+    """Once `stop` gives a reason, nothing more is sent."""
     if len(orders) > MAX_BULK:
         raise InvalidInputError(f"uids: at most {MAX_BULK} at once, not {len(orders)}")
     answers: dict[str, Answer] = {}
@@ -100,24 +116,27 @@ async def decide_all(
 
     def veto() -> str | None:
         if lapsed is None or not lapsed.done():
-            return None
+            return stop()
         # Decisions under way outlive a call that breaks off, and then nobody is reviewing.
-        return _STOPPED if lapsed.cancelled() or lapsed.exception() else lapsed.result()
+        return STOPPED if lapsed.cancelled() or lapsed.exception() else lapsed.result()
+
+    async def answer_to(order: Order) -> Answer:
+        if stopped := veto():
+            return decider.untried(order, stopped)
+        if len(failures) >= _GIVE_UP_AFTER:
+            why = f"Not tried, after many failures. The last: {failures[-1].message}"
+            return decider.untried(order, why)
+        answer = await decider.decide(order, veto)
+        if answer.outcome is Outcome.UNAVAILABLE:
+            failures.append(answer)
+        else:
+            failures.clear()
+        return replace(answer, tried=False) if answer.message == veto() else answer
 
     async def work() -> None:
         for order in remaining:
-            if stopped := veto():
-                answers[order.uid] = Answer(order.uid, Outcome.UNAVAILABLE, stopped)
-                continue
-            if len(failures) >= _GIVE_UP_AFTER:
-                message = f"Not tried, after many failures. The last: {failures[-1].message}"
-                answers[order.uid] = Answer(order.uid, Outcome.UNAVAILABLE, message)
-                continue
-            answer = answers[order.uid] = await decider.decide(order, veto)
-            if answer.outcome is Outcome.UNAVAILABLE:
-                failures.append(answer)
-            else:
-                failures.clear()
+            answers[order.uid] = await answer_to(order)
+            on_answer(answers[order.uid])
 
     async with asyncio.TaskGroup() as group:
         workers = [group.create_task(work()) for _ in range(min(_WORKERS, len(orders)))]

@@ -7,13 +7,12 @@ uid and resourceVersion, and record what came of it.
 import asyncio
 import secrets
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from weakref import WeakValueDictionary
 
 import structlog
 from msgspec.structs import replace
 
-from joinwatch.aio import until
+from joinwatch.aio import Tasks, until
 from joinwatch.checks.audit import audit
 from joinwatch.checks.expected_join import expectation_for, used_by
 from joinwatch.checks.permission import (
@@ -30,10 +29,19 @@ from joinwatch.cluster.client import Client, ClusterError
 from joinwatch.cluster.operations import Fetched
 from joinwatch.cluster.reviews import missing_right_to_decide
 from joinwatch.model.audit import Audit, AuditTiming, Verdict
-from joinwatch.model.decisions import Answer, Order, condition_message, intent_of, written_reason
+from joinwatch.model.decisions import (
+    Answer,
+    Order,
+    answer_about,
+    condition_message,
+    doubt_about,
+    intent_of,
+    untried,
+    written_reason,
+)
 from joinwatch.model.declarations import Expectation, Premise
 from joinwatch.model.errors import UnavailableError
-from joinwatch.model.ledger import Draft, Entry, Outcome
+from joinwatch.model.ledger import Entry, Outcome
 from joinwatch.model.names import canonical_dns
 from joinwatch.model.nodes import Node
 from joinwatch.model.requests import Kind, Request
@@ -94,9 +102,8 @@ class Decider:
         self.intents_under_way: set[str] = set()
         self._calls = asyncio.Semaphore(_CONCURRENT_CALLS)
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
-        self._tasks: set[asyncio.Task[Answer]] = set()
+        self._tasks = Tasks("decision")
         self._forbidden = ForbiddenAttempts()
-        self._closing = False
 
     @property
     def client(self) -> Client:
@@ -106,13 +113,13 @@ class Decider:
         self, order: Order, veto: Veto = lambda: None, trial: Trial | None = None
     ) -> Answer:
         """Runs to its end even if the caller goes away, so that no intent is left open."""
-        if self._closing:
-            return Answer(order.uid, Outcome.UNAVAILABLE, "joinwatch is shutting down.")
+        if self._tasks.closing:
+            return self.untried(order, "joinwatch is shutting down.")
         order = replace(order, reason=written_reason(order.reason))
-        task = asyncio.create_task(self._decide(order, veto, trial or Trial()), name="decision")
-        self._tasks.add(task)
-        task.add_done_callback(self._tasks.discard)
-        return await asyncio.shield(task)
+        return await self._tasks.finish(self._decide(order, veto, trial or Trial()))
+
+    def untried(self, order: Order, why: str) -> Answer:
+        return untried(order.uid, self._view.requests.get(order.uid), why)
 
     async def decide_and_show(self, order: Order) -> Answer:
         """For a person: returns once the view agrees, so that the next page shows the result."""
@@ -130,12 +137,7 @@ class Decider:
 
     async def close(self, seconds: float) -> None:
         """Take no more orders, and let those under way finish."""
-        self._closing = True
-        if self._tasks:
-            _, late = await asyncio.wait(self._tasks, timeout=seconds)
-            for task in late:
-                task.cancel()
-            await asyncio.gather(*late, return_exceptions=True)
+        await self._tasks.close(seconds)
 
     async def _decide(self, order: Order, veto: Veto, trial: Trial) -> Answer:
         try:
@@ -220,7 +222,7 @@ class Decider:
             result = await self._write(order, fetched, found, intent, veto, trial)
         finally:
             self.intents_under_way.discard(intent_id)
-        return result and Answer(order.uid, *result, request.name, request.node, found.verdict)
+        return result and replace(result, verdict=found.verdict)
 
     async def _sent_as(self, order: Order, found: Audit) -> str | None:
         if not order.approve:
@@ -275,31 +277,34 @@ class Decider:
 
     async def _write(
         self, order: Order, fetched: Fetched, found: Audit, intent: Entry, veto: Veto, trial: Trial
-    ) -> Refusal | None:
+    ) -> Answer | None:
+        request = fetched.request
         message = condition_message(order, intent.intent_id or "", found.verdict)
         try:
             async with self._calls:
                 if not (stopped := _vetoed(veto)):
                     await operations.put_decision(self._client, fetched, order.approve, message)
         except ClusterError as error:
-            landed = await self._landed(fetched.request, intent, error)
+            landed = await self._landed(request, intent, error)
             trial.write_failed, trial.forbidden = not landed, error.status == 403
             if landed is None:
                 trial.in_doubt = True
                 # The intent stays open until the cluster can say.
-                doubt = f"The decision may not have been written: {error}."
-                return Outcome.UNAVAILABLE, f"{doubt} The audit history will say."
+                doubt = f"The decision may or may not have been written: {error}."
+                return doubt_about(
+                    request, intent.intent_id, f"{doubt} The audit history will say."
+                )
             if not landed:
-                return await self._not_written(intent, error)
+                refusal = await self._not_written(intent, error)
+                return refusal and answer_about(request, *refusal)
         if stopped:
-            await self._record(entries.conclusion(intent, Outcome.NOT_APPLIED, stopped[1]))
-            return stopped
+            await self._ledger.record(entries.conclusion(intent, Outcome.NOT_APPLIED, stopped[1]))
+            return answer_about(request, *stopped)
         outcome = entries.intended_outcome(intent)
-        await self._record(entries.conclusion(intent, outcome))
-        request = fetched.request
+        await self._ledger.record(entries.conclusion(intent, outcome))
         log.info(outcome.value, request=request.name, actor=intent.actor, verdict=found.verdict)
         self._view.events.publish(Decided(request, outcome, message))
-        return outcome, f"{outcome.capitalize()} {request.name}."
+        return answer_about(request, outcome, f"{outcome.capitalize()} {request.name}.")
 
     async def _landed(self, request: Request, intent: Entry, error: ClusterError) -> bool | None:
         """An answer can be lost, and a resent write can conflict with its own first try.
@@ -320,7 +325,7 @@ class Decider:
     async def _not_written(self, intent: Entry, error: ClusterError) -> Refusal | None:
         changed = error.status in (404, 409)
         outcome = Outcome.CONFLICT if changed else Outcome.NOT_APPLIED
-        await self._record(entries.conclusion(intent, outcome, str(error)))
+        await self._ledger.record(entries.conclusion(intent, outcome, str(error)))
         if error.status == 429:
             raise error
         return None if changed else (Outcome.UNAVAILABLE, f"Nothing was decided: {error}.")
@@ -334,16 +339,11 @@ class Decider:
         if detail is not None and outcome is Outcome.FORBIDDEN:
             detail = self._forbidden.detail(order.actor.name, request.name, message)
         if detail is not None:
-            await self._record(entries.attempt(order, request, outcome, found, detail=detail))
+            await self._ledger.record(
+                entries.attempt(order, request, outcome, found, detail=detail)
+            )
         verdict = found.verdict if found else None
         return Answer(order.uid, outcome, message, request.name, request.node, verdict)
-
-    async def _record(self, draft: Draft) -> None:
-        """For what has happened already. An intent that stays open is settled later."""
-        with suppress(StoreError):
-            await self._ledger.append(draft)
-            return
-        log.error("not in the ledger yet", request=draft.csr_name, outcome=draft.outcome)
 
 
 def _vetoed(veto: Veto) -> Refusal | None:

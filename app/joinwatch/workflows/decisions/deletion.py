@@ -7,29 +7,36 @@ record what came of it.
 import asyncio
 import secrets
 from collections.abc import Sequence
-from contextlib import suppress
 
 import structlog
 from msgspec.structs import replace
 
-from joinwatch.aio import until
+from joinwatch.aio import Tasks, until
 from joinwatch.checks.permission import Refusal
 from joinwatch.cluster import deletion, operations
 from joinwatch.cluster.client import Client, ClusterError
 from joinwatch.cluster.operations import Fetched
 from joinwatch.diagnosis.problems.deletable import deletable, delete_command, is_leftover
 from joinwatch.model.actors import Actor
-from joinwatch.model.decisions import MAX_BULK, SUPERSEDED_REASON, Answer, Order
+from joinwatch.model.decisions import (
+    MAX_BULK,
+    SUPERSEDED_REASON,
+    Answer,
+    Order,
+    answer_about,
+    doubt_about,
+    untried,
+)
 from joinwatch.model.errors import ForbiddenError, InvalidInputError, UnavailableError
 from joinwatch.model.ledger import Action, Draft, Entry, Outcome
 from joinwatch.model.requests import Request
 from joinwatch.model.sources import REQUESTS
 from joinwatch.model.text import printable
 from joinwatch.model.value import Value, now
-from joinwatch.store.database import StoreError
 from joinwatch.view.cluster import ClusterView
 from joinwatch.workflows.decisions.bulk import Review, decide_all
 from joinwatch.workflows.decisions.decide import Veto
+from joinwatch.workflows.decisions.deletable_count import DeletableCount
 from joinwatch.workflows.ledger import entries
 from joinwatch.workflows.ledger.writer import LedgerWriter
 from joinwatch.workflows.sign_in.refusals import ForbiddenAttempts
@@ -64,12 +71,12 @@ class Deleter:
         self._intents_under_way = intents_under_way
         self._read_only = read_only
         self._calls = asyncio.Semaphore(_CONCURRENT_CALLS)
-        self._tasks: set[asyncio.Task[Answer]] = set()
+        self._tasks = Tasks("deletion")
         self._forbidden = ForbiddenAttempts()
-        self._closing = False
+        self.deletable = DeletableCount(view)
 
     def count(self) -> int:
-        return len(deletable(self._view, now()))
+        return self.deletable.at(now())
 
     def preview(self, node: str | None = None) -> Preview:
         found = deletable(self._view, now(), node)
@@ -93,38 +100,37 @@ class Deleter:
         self, actor: Actor, uids: Sequence[str] | None = None, review: Review | None = None
     ) -> list[Answer]:
         """Delete the deletable requests among `uids`, or the oldest that one call takes."""
+        return await decide_all(self, await self.orders(actor, uids), review)
+
+    async def orders(self, actor: Actor, uids: Sequence[str] | None) -> list[Order]:
         if uids is not None and len(uids) > MAX_BULK:
             raise InvalidInputError(f"uids: at most {MAX_BULK} at once, not {len(uids)}")
         if why := await self.why_not(actor):
             if detail := self._forbidden.detail(actor.name, "", why):
                 name = printable(actor.name, 300)
-                await self._record(Draft(name, Action.DELETE, Outcome.FORBIDDEN, reason=detail))
+                await self._ledger.record(
+                    Draft(name, Action.DELETE, Outcome.FORBIDDEN, reason=detail)
+                )
             raise ForbiddenError(why)
         allowed = dict.fromkeys(request.uid for request in deletable(self._view, now()))
         chosen = list(allowed)[:MAX_BULK] if uids is None else filter(allowed.__contains__, uids)
-        orders = [Order(uid, False, actor, SUPERSEDED_REASON) for uid in dict.fromkeys(chosen)]
-        return await decide_all(self, orders, review)
+        return [Order(uid, False, actor, SUPERSEDED_REASON) for uid in dict.fromkeys(chosen)]
 
     async def decide(self, order: Order, veto: Veto) -> Answer:
         """Runs to its end even if the caller goes away, so that no intent is left open."""
-        if self._closing:
-            return Answer(order.uid, Outcome.UNAVAILABLE, "joinwatch is shutting down.")
-        task = asyncio.create_task(self._answer(order, veto), name="deletion")
-        self._tasks.add(task)
-        task.add_done_callback(self._tasks.discard)
-        return await asyncio.shield(task)
+        if self._tasks.closing:
+            return self.untried(order, "joinwatch is shutting down.")
+        return await self._tasks.finish(self._answer(order, veto))
+
+    def untried(self, order: Order, why: str) -> Answer:
+        return untried(order.uid, self._view.requests.get(order.uid), why)
 
     async def shown(self, answers: list[Answer]) -> None:
         uids = [answer.uid for answer in answers if answer.done]
         await until(lambda: not any(map(self._view.requests.get, uids)), _WATCH_LAG_SECONDS)
 
     async def close(self, seconds: float) -> None:
-        self._closing = True
-        if self._tasks:
-            _, late = await asyncio.wait(self._tasks, timeout=seconds)
-            for task in late:
-                task.cancel()
-            await asyncio.gather(*late, return_exceptions=True)
+        await self._tasks.close(seconds)
 
     async def _callers_lack(self, actor: Actor, request_name: str = "") -> str | None:
         if actor.needs_review and not await deletion.may_delete(self._client, actor, request_name):
@@ -139,13 +145,11 @@ class Deleter:
         try:
             checked = await self._check(order, known)
             if isinstance(checked, Fetched):
-                result = await self._delete(order, checked, veto)
-            else:
-                result = checked
-                await self._refused(order, known, checked)
+                return await self._delete(order, checked, veto)
+            await self._refused(order, known, checked)
+            return answer_about(known, *checked)
         except UnavailableError as error:
-            result = Outcome.UNAVAILABLE, f"It was not deleted: {error}."
-        return Answer(order.uid, *result, known.name, known.node)
+            return answer_about(known, Outcome.UNAVAILABLE, f"It was not deleted: {error}.")
 
     async def _check(self, order: Order, known: Request) -> Fetched | Refusal:
         async with self._calls:
@@ -170,9 +174,9 @@ class Deleter:
             detail = self._forbidden.detail(order.actor.name, request.name, message)
         if detail is not None:
             draft = entries.attempt(order, request, outcome, detail=detail)
-            await self._record(replace(draft, action=Action.DELETE))
+            await self._ledger.record(replace(draft, action=Action.DELETE))
 
-    async def _delete(self, order: Order, fetched: Fetched, veto: Veto) -> Refusal:
+    async def _delete(self, order: Order, fetched: Fetched, veto: Veto) -> Answer:
         intent_id = secrets.token_hex(16)
         draft = entries.attempt(
             order, fetched.request, Outcome.INTENT, None, intent_id, request_pem=fetched.request_pem
@@ -185,7 +189,8 @@ class Deleter:
         finally:
             self._intents_under_way.discard(intent_id)
 
-    async def _send(self, fetched: Fetched, intent: Entry, veto: Veto) -> Refusal:
+    async def _send(self, fetched: Fetched, intent: Entry, veto: Veto) -> Answer:
+        request = fetched.request
         try:
             async with self._calls:
                 if not (stopped := veto()):
@@ -194,25 +199,20 @@ class Deleter:
             # A call whose answer was lost is sent again, and then finds the request gone.
             if error.status is None or error.status >= 500 or error.status == 404:
                 doubt = f"It may or may not have been deleted: {error}."
-                return Outcome.UNAVAILABLE, f"{doubt} The audit history will say what is known."
+                message = f"{doubt} The audit history will say what is known."
+                return doubt_about(request, intent.intent_id, message)
             changed = error.status == 409
             outcome = Outcome.CONFLICT if changed else Outcome.NOT_APPLIED
-            await self._record(entries.conclusion(intent, outcome, str(error)))
+            await self._ledger.record(entries.conclusion(intent, outcome, str(error)))
             if changed:
-                return outcome, "The request changed just now, so it stays."
+                return answer_about(request, outcome, "The request changed just now, so it stays.")
             raise
         if stopped:
-            await self._record(entries.conclusion(intent, Outcome.NOT_APPLIED, stopped))
-            return Outcome.UNAVAILABLE, stopped
-        await self._record(entries.conclusion(intent, Outcome.DONE))
-        log.info("deleted", request=fetched.request.name, actor=intent.actor)
-        return Outcome.DONE, f"Deleted {fetched.request.name}."
-
-    async def _record(self, draft: Draft) -> None:
-        with suppress(StoreError):
-            await self._ledger.append(draft)
-            return
-        log.error("not in the ledger yet", request=draft.csr_name, outcome=draft.outcome)
+            await self._ledger.record(entries.conclusion(intent, Outcome.NOT_APPLIED, stopped))
+            return answer_about(request, Outcome.UNAVAILABLE, stopped)
+        await self._ledger.record(entries.conclusion(intent, Outcome.DONE))
+        log.info("deleted", request=request.name, actor=intent.actor)
+        return answer_about(request, Outcome.DONE, f"Deleted {request.name}.")
 
 
 def settled(intent: Entry, still_exists: bool) -> Draft:

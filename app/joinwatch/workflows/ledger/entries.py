@@ -54,7 +54,7 @@ def attempt(
         csr_name=printable(request.name, 253),
         node=request.node,
         reason=order.reason,
-        evidence=_evidence(request=request, audit=audit, **more),
+        evidence=_evidence(request=request, audit=audit, job_id=order.job_id, **more),
         intent_id=intent_id,
     )
 

@@ -4,9 +4,13 @@ import asyncio
 from collections import Counter
 from contextlib import suppress
 
+import structlog
+
 from joinwatch.model.ledger import Draft, Entry, Outcome
 from joinwatch.store.database import StoreError
 from joinwatch.store.ledger import Ledger
+
+log = structlog.get_logger()
 
 
 class LedgerWriter:
@@ -28,6 +32,13 @@ class LedgerWriter:
         entry = await done
         self.outcomes[draft.outcome] += 1
         return entry
+
+    async def record(self, draft: Draft) -> None:
+        """For what has happened already, so it never raises. An open intent is settled later."""
+        try:
+            await self.append(draft)
+        except StoreError:
+            log.error("not in the ledger yet", request=draft.csr_name, outcome=draft.outcome)
 
     async def catch_up(self) -> None:
         """Write what is owed, or raise StoreError. Their `once` keys make a repeat harmless."""
