@@ -29,6 +29,10 @@ class ClusterError(UnavailableError):
         self.retry_after = retry_after
 
 
+class NotConnectedError(ClusterError):
+    """No connection could be made."""
+
+
 class Client:
     def __init__(self, credentials: Credentials) -> None:
         self.credentials = credentials
@@ -89,7 +93,9 @@ class Client:
             ) from None
         except (aiohttp.ClientError, OSError) as error:
             reason = printable(str(error) or type(error).__name__, 300)
-            raise ClusterError(f"cannot reach the API server: {reason}") from None
+            unconnected = isinstance(error, aiohttp.ClientConnectorError)
+            kind = NotConnectedError if unconnected else ClusterError
+            raise kind(f"cannot reach the API server: {reason}") from None
 
 
 async def _send(

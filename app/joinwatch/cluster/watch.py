@@ -4,19 +4,18 @@ import asyncio
 import random
 import time
 from collections.abc import AsyncIterator
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Protocol
 
-import msgspec
 import structlog
-from msgspec import Raw, Struct
+from msgspec import Raw
 
 from joinwatch.aio import Backoff, Turn
-from joinwatch.cluster.client import CALL_SECONDS, Client, ClusterError
-from joinwatch.cluster.decode.depth import decoder
+from joinwatch.cluster.client import CALL_SECONDS, Client, ClusterError, NotConnectedError
+from joinwatch.cluster.landmarks import LastEvent, LastList, first_hash
+from joinwatch.cluster.watch_wire import Page, lines_of, read_event, read_page
 from joinwatch.model.resources import Resource
 from joinwatch.model.sources import Source, SourceState
-from joinwatch.model.text import printable
 from joinwatch.model.value import Value, now
 from joinwatch.model.watchdog import Watchdog
 
@@ -24,7 +23,12 @@ log = structlog.get_logger()
 
 _PAGE_SIZE = 500
 _PAGE_SECONDS = 60.0
-_MAX_LINE_BYTES = 16 * 1024 * 1024
+_LANDMARK_SECONDS = 1.0
+# A resumed watch has caught up when it pauses for this long. A busy one never pauses.
+_CAUGHT_UP_SECONDS = 0.1
+_LONGEST_CATCH_UP_SECONDS = 3.0
+# A connection that is refused costs the server nothing, so we try often while it may be restarting.
+_RESTART = timedelta(minutes=5)
 
 
 class Timing(Value, frozen=True):
@@ -43,35 +47,6 @@ class Sink(Protocol):
     async def room(self) -> None: ...
 
 
-class _ListMeta(Struct, rename={"version": "resourceVersion", "token": "continue"}):
-    version: str = ""
-    token: str = ""
-
-
-class _List(Struct):
-    metadata: _ListMeta
-    items: list[Raw] | None = None
-
-
-class _Event(Struct):
-    type: str
-    object: Raw
-
-
-class _Versioned(Struct):
-    metadata: _ListMeta
-
-
-class _Status(Struct):
-    code: int = 500
-    message: str = ""
-
-
-_decode_list = decoder(_List)
-_decode_event = decoder(_Event)
-_decode_versioned = decoder(_Versioned)
-
-
 def status_of(
     resource: Resource, state: SourceState, since: datetime, error: str | None = None
 ) -> Source:
@@ -87,6 +62,10 @@ class Watcher:
         self._timing = timing
         self._backoff = Backoff()
         self._version = ""
+        self._landmark: LastEvent | LastList | None = None
+        self._broke = False
+        self._behind = False
+        self._resumed_from = ""
         self._live = False
         self._current_at = now()
         self._turn = Turn()
@@ -95,6 +74,8 @@ class Watcher:
         """With `until_gone`, returns when the API stops serving the resource."""
         while True:
             try:
+                if self._version and self._broke:
+                    await self._resume(watchdog)
                 if not self._version:
                     await self.list(watchdog)
                 while True:
@@ -102,88 +83,149 @@ class Watcher:
             except ClusterError as error:
                 if until_gone and error.status == 404:
                     return
-                pause = self._backoff.next(error.retry_after)
+                pause = self._pause_after(error)
                 self.fail(error)
             watchdog.back_within(pause)
             await asyncio.sleep(pause)
 
+    def _pause_after(self, error: ClusterError) -> float:
+        if isinstance(error, NotConnectedError) and now() - self._current_at < _RESTART:
+            self._backoff.reset()
+            return random.uniform(0.5, 1)
+        return self._backoff.next(error.retry_after)
+
     def fail(self, error: ClusterError) -> None:
-        self._live = False
+        self._live, self._behind = False, True
         state = SourceState.FORBIDDEN if error.status == 403 else SourceState.STALE
         self._sink.report(status_of(self._resource, state, self._current_at, str(error)))
-        # List again, because a restored or rebuilt cluster may accept our old resourceVersion and
-        # then send nothing. The exception is an overloaded server (429), where a list would add to
-        # the load.
+        # A server that is merely busy (429) is still the same server.
         if error.status != 429:
-            self._version = ""
+            self._broke = True
+            # A watch that breaks twice at one place, as at a bad line, would do so for ever.
+            if _needs_a_list(error) or self._resumed_from == self._version:
+                self._version = ""
 
     async def list(self, watchdog: Watchdog) -> None:
         watchdog.back_within(CALL_SECONDS)
         await self._sink.begin_list()
-        params: dict[str, str | int] = {**self._resource.selectors, "limit": _PAGE_SIZE}
+        params: dict[str, str | int] = {"limit": _PAGE_SIZE}
+        count = first = 0
         while True:
             page = await self._page(params, watchdog)
+            first = first or first_hash(page)
             for raw in page.items or ():
+                count += 1
                 await self._take(raw, "ADDED", watchdog)
             if not page.metadata.token:
                 break
             params["continue"] = page.metadata.token
         self._sink.end_list()
-        self._version = page.metadata.version
+        self._version, self._resumed_from = page.metadata.version, ""
+        self._broke = self._behind = False
+        # To list one page again is as cheap as any check, and surer.
+        self._landmark = LastList(count, first) if "continue" in params else None
 
-    async def _page(self, params: dict[str, str | int], watchdog: Watchdog) -> _List:
+    async def _page(self, params: dict[str, str | int], watchdog: Watchdog) -> Page:
         # A first page that is slow is more likely a dead socket than a large answer.
         seconds = _PAGE_SECONDS if "continue" in params else 2 * CALL_SECONDS
         watchdog.back_within(seconds + CALL_SECONDS)
+        query = {**self._resource.selectors, **params}
+        return read_page(
+            await self._client.call("GET", self._resource.path, query, seconds=seconds)
+        )
+
+    async def _resume(self, watchdog: Watchdog) -> None:
+        """Watch on from where we were, or else forget the version, which leads to a list."""
         try:
-            page = _decode_list(
-                await self._client.call("GET", self._resource.path, params, seconds=seconds)
-            )
-        except msgspec.DecodeError as error:
-            raise ClusterError(f"the API server sent a list that cannot be read: {error}") from None
-        if not page.metadata.version:
-            raise ClusterError("the API server sent a list without a resourceVersion")
-        return page
+            if await self._find_landmark(watchdog):
+                self._broke, self._resumed_from = False, self._version
+                await self._watch(watchdog)
+                return
+        except ClusterError as error:
+            # An API server that has restarted keeps no events from before.
+            if error.status != 410 or self._live:
+                raise
+        self._version = ""
+
+    async def _find_landmark(self, watchdog: Watchdog) -> bool:
+        landmark = self._landmark
+        if landmark is None:
+            return False
+        if isinstance(landmark, LastList):
+            return landmark.holds(await self._page({"limit": 1}, watchdog), self._version)
+        watchdog.back_within(3 * CALL_SECONDS)
+        params = self._watch_params(landmark.version_before, round(CALL_SECONDS))
+        async with self._client.stream(self._resource.path, params, CALL_SECONDS) as chunks:
+            try:
+                async with asyncio.timeout(_LANDMARK_SECONDS):
+                    if hash(await anext(lines_of(chunks), b"")) != landmark.line_hash:
+                        return False
+            except TimeoutError:
+                return False
+        # The event proves the history up to itself, and not up to a later bookmark.
+        self._version = landmark.version
+        return True
+
+    def _watch_params(self, version: str, seconds: int) -> dict[str, str | int]:
+        return {
+            **self._resource.selectors,
+            "watch": "true",
+            "allowWatchBookmarks": "true",
+            "resourceVersion": version,
+            "timeoutSeconds": seconds,
+        }
 
     async def _watch(self, watchdog: Watchdog) -> None:
         seconds = max(1, round(self._timing.watch_seconds * random.uniform(0.85, 1.15)))
         silence = seconds + self._timing.slack_seconds
-        params: dict[str, str | int] = {
-            **self._resource.selectors,
-            "watch": "true",
-            "allowWatchBookmarks": "true",
-            "resourceVersion": self._version,
-            "timeoutSeconds": seconds,
-        }
+        params = self._watch_params(self._version, seconds)
         started = time.monotonic()
         watchdog.back_within(silence + 2 * CALL_SECONDS)
         async with self._client.stream(self._resource.path, params, silence) as chunks:
-            self._current_at = now()
-            if not self._live:
-                self._live = True
-                self._sink.report(status_of(self._resource, SourceState.LIVE, self._current_at))
+            lines = lines_of(chunks)
             watchdog.back_within(silence)
-            async for line in _lines(chunks):
+            if self._behind:
+                await self._catch_up(lines, watchdog, silence)
+            else:
+                self._go_live()
+            async for line in lines:
                 await self._handle(line, watchdog)
                 self._current_at = now()
                 watchdog.back_within(silence)
         if time.monotonic() - started < min(1, seconds / 2):
             raise ClusterError("the API server ended the watch at once")
-        self._current_at = now()
+        self._current_at, self._resumed_from = now(), ""
         self._backoff.reset()
 
+    async def _catch_up(
+        self, lines: AsyncIterator[bytes], watchdog: Watchdog, silence: float
+    ) -> None:
+        """Take what we missed before saying that we are live, so that no rule acts on half."""
+        deadline = time.monotonic() + _LONGEST_CATCH_UP_SECONDS
+        while not self._live:
+            pause = asyncio.get_running_loop().call_later(_CAUGHT_UP_SECONDS, self._go_live)
+            try:
+                line = await anext(lines, None)
+            finally:
+                pause.cancel()
+            if line is None:
+                return
+            await self._handle(line, watchdog)
+            watchdog.back_within(silence)
+            if time.monotonic() > deadline:
+                self._go_live()
+
+    def _go_live(self) -> None:
+        self._current_at = now()
+        if not self._live:
+            self._live, self._behind = True, False
+            self._sink.report(status_of(self._resource, SourceState.LIVE, self._current_at))
+
     async def _handle(self, line: bytes, watchdog: Watchdog) -> None:
-        try:
-            event = _decode_event(line)
-            if event.type == "ERROR":
-                status = msgspec.json.decode(event.object, type=_Status)
-                message = f"the watch ended with {status.code}: {printable(status.message, 300)}"
-                raise ClusterError(message, status.code)
-            version = _decode_versioned(event.object).metadata.version
-        except msgspec.DecodeError:
-            raise ClusterError("the watch sent a line that cannot be read") from None
+        event, version = read_event(line)
         if event.type != "BOOKMARK":
             await self._take(event.object, event.type, watchdog)
+            self._landmark = LastEvent(self._version, version, hash(line)) if version else None
         self._version = version or self._version
 
     async def _take(self, raw: Raw, event: str, watchdog: Watchdog) -> None:
@@ -197,14 +239,6 @@ class Watcher:
             await self._turn.give_way()
 
 
-async def _lines(chunks: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
-    rest = b""
-    async for chunk in chunks:
-        *lines, rest = (rest + chunk).split(b"\n")
-        for line in lines:
-            if line:
-                yield line
-        if len(rest) > _MAX_LINE_BYTES:
-            raise ClusterError("the watch sent a line of over 16 MiB")
-    if rest:
-        raise ClusterError("the watch was cut off in the middle of a line")
+def _needs_a_list(error: ClusterError) -> bool:
+    """The server has refused the version or the caller, and did not merely fail to answer."""
+    return error.status is not None and error.status not in (401, 502, 503)

@@ -2,7 +2,10 @@
 
 import http.client
 import json
+import os
 import secrets
+import shutil
+import signal
 import ssl
 import subprocess
 from collections.abc import Sequence
@@ -62,7 +65,8 @@ class ControlPlane:
         try:
             self._write_credentials()
             self._etcd_port = free_port()
-            self._start(ETCD, commands.etcd(self._etcd_port, free_port()))
+            self._etcd_flags = commands.etcd(self._etcd_port, free_port())
+            self._start(ETCD, self._etcd_flags)
             self.start_api_server()
             for obj in access.bootstrap_objects(self.bootstrap_token):
                 self.apply(obj)
@@ -94,6 +98,23 @@ class ControlPlane:
 
     def restart_api_server(self) -> None:
         self.stop_api_server()
+        self.start_api_server()
+
+    def back_up(self) -> None:
+        etcd, folder = self.workspace.pids()[ETCD], self.workspace.folder
+        os.kill(etcd, signal.SIGSTOP)
+        try:
+            shutil.copytree(folder / "etcd", folder / "etcd-backup")
+        finally:
+            os.kill(etcd, signal.SIGCONT)
+
+    def restore(self) -> None:
+        """Go back to the backup. Its resourceVersions are then given out a second time."""
+        self.stop_api_server()
+        self.workspace.stop(ETCD)
+        shutil.rmtree(self.workspace.folder / "etcd")
+        (self.workspace.folder / "etcd-backup").rename(self.workspace.folder / "etcd")
+        self._start(ETCD, self._etcd_flags)
         self.start_api_server()
 
     def start_controller_manager(self) -> None:

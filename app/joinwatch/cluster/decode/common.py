@@ -28,8 +28,13 @@ class Condition(Wire, frozen=True):
     last_update_time: str | None = None
 
 
+class _Identity(Wire, frozen=True):
+    uid: str
+    resource_version: str = ""
+
+
 class _Identified(Wire, frozen=True):
-    metadata: Meta
+    metadata: _Identity
 
 
 _decode_identified = decoder(_Identified)
@@ -37,3 +42,9 @@ _decode_identified = decoder(_Identified)
 
 def uid_of(raw: Raw) -> str:
     return _decode_identified(raw).metadata.uid
+
+
+def version_of(raw: Raw) -> tuple[str, int | None]:
+    """The UID, and the resourceVersion as a number that is only fit to compare for equality."""
+    meta = _decode_identified(raw).metadata
+    return meta.uid, hash(meta.resource_version) if meta.resource_version else None

@@ -13,7 +13,7 @@ from joinwatch.model.audit import Audit
 from joinwatch.model.decisions import intent_of
 from joinwatch.model.history import FinalAudit
 from joinwatch.model.requests import Documents, Kind, Request
-from joinwatch.model.sources import API_SERVICE, CLUSTER_IDENTITY, NODES, Role, SourceState
+from joinwatch.model.sources import API_SERVICE, CLUSTER_IDENTITY, NODES, Role, Source, SourceState
 from joinwatch.model.value import now
 from joinwatch.view.cluster import ClusterView
 from joinwatch.view.evidence import gather
@@ -37,7 +37,8 @@ class RequestSink(ViewSink[Request]):
         super().__init__(view, recorder, self._read, self._keep, self._gone, lambda: view.requests)
         self._confirm = confirm
         self._final_audits = final_audits or FinalAudits(view, recorder)
-        self._listing = False
+        # In a list, and while a resumed watch catches up, we learn of changes after the fact.
+        self._late = False
         self._documents: Documents | None = None
         self._listed = 0
         self._has_listed = False
@@ -46,14 +47,18 @@ class RequestSink(ViewSink[Request]):
         # A decided request of which we have no earlier audit is audited once, as it is listed.
         await until(self._evidence_is_in, _EVIDENCE_WAIT_SECONDS)
         self._view.requests.left_out = self._listed = 0
-        self._listing = True
+        self._late = True
         await super().begin_list()
 
     def end_list(self) -> None:
         super().end_list()
-        self._has_listed, self._listing = True, False
+        self._has_listed, self._late = True, False
         # Counting as we go is not enough: one request can make room twice in one list.
         self._view.requests.left_out = max(0, self._listed - len(self._view.requests))
+
+    def report(self, source: Source) -> None:
+        self._late = source.state is not SourceState.LIVE
+        super().report(source)
 
     def _evidence_is_in(self) -> bool:
         return all(
@@ -80,7 +85,7 @@ class RequestSink(ViewSink[Request]):
         return held if held and (self._has_listed or not held.waiting) else None
 
     def _gone(self, request: Request) -> None:
-        self._keep(replace(request, deleted_at=now(), deletion_seen=not self._listing))
+        self._keep(replace(request, deleted_at=now(), deletion_seen=not self._late))
 
     def _keep(self, request: Request) -> None:
         old = self._view.requests.get(request.uid)
@@ -90,8 +95,8 @@ class RequestSink(ViewSink[Request]):
         if not request.waiting and (old is None or old.waiting):
             # Unless we saw it wait, a newer request says nothing of how things stood then.
             then = replace(request, superseded=bool(old and old.superseded))
-            final = self._final_audits.choose(then, watched=not self._listing)
-            request = with_final_audit(request, final, watched=not self._listing)
+            final = self._final_audits.choose(then, watched=not self._late)
+            request = with_final_audit(request, final, watched=not self._late)
         self._view.put_request(request)
         kept = old is not None or self._view.requests.get(request.uid) is not None
         documents = self._documents
