@@ -5,6 +5,7 @@ from enum import StrEnum
 
 from joinwatch.model.audit import AuditTiming, Verdict
 from joinwatch.model.history import BlindSpell
+from joinwatch.model.matching import Matcher
 from joinwatch.model.requests import Kind
 from joinwatch.model.value import Value
 
@@ -73,6 +74,11 @@ class CredentialFilter(Value, frozen=True):
     override: bool | None = None
     node: str | None = None
     node_state: NodeState | None = None
+    # What a person typed, where `node` is exact. It also matches the names in a certificate.
+    node_matches: Matcher = Matcher()
+
+    def allows_names(self, node: str | None, names: tuple[str, ...]) -> bool:
+        return self.node in (None, node) and self.node_matches.matches(node, *names)
 
     def allows_validity(self, valid: bool | None) -> bool:
         """A credential that may be valid is listed with the valid ones."""
@@ -83,7 +89,7 @@ class CredentialFilter(Value, frozen=True):
             self.allows_validity(credential.valid)
             and self.orphaned in (None, credential.orphaned)
             and self.override in (None, credential.override)
-            and self.node in (None, credential.node)
+            and self.allows_names(credential.node, credential.names)
             and self.node_state in (None, credential.node_state)
         )
 

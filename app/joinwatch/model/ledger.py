@@ -8,6 +8,7 @@ from typing import TypeVar
 import msgspec
 
 from joinwatch.model.declarations import Premise
+from joinwatch.model.matching import Matcher
 from joinwatch.model.value import Value
 
 GENESIS = "0" * 64
@@ -123,6 +124,10 @@ class EntryFilter(Value, frozen=True):
     csr_uid: str | None = None
     # `since` and `until` also match the time of a decision, and not only that of its entry.
     any_time: bool = False
+    # What a person typed, where `node` and `actor` are exact.
+    node_matches: Matcher = Matcher()
+    # An outside decision also matches by the user that its attribution names.
+    actor_matches: Matcher = Matcher()
 
 
 def evidence_as(shape: type[T], evidence: str) -> T | None:

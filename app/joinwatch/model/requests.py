@@ -4,6 +4,7 @@ from datetime import datetime
 from enum import StrEnum
 
 from joinwatch.model.audit import AuditTiming, Objection, Verdict
+from joinwatch.model.matching import Matcher
 from joinwatch.model.names import NODE_USER_PREFIX
 from joinwatch.model.value import Value
 
@@ -146,6 +147,12 @@ class Request(Value, frozen=True):
     @property
     def order(self) -> tuple[datetime, int]:
         return self.created_at, self.position
+
+    def matches(self, wanted: Matcher) -> bool:
+        """By what it says itself. The other names of its node are not known here."""
+        signer = None if self.signer in KIND_OF_SIGNER else self.signer
+        in_part = wanted.matches(self.name, self.node, signer, *self.content.names)
+        return in_part or wanted.matches_whole(self.uid, self.signer, self.requestor)
 
 
 class Documents(Value, frozen=True):

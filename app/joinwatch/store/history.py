@@ -1,4 +1,4 @@
-"""Reads one cluster's history. Every query runs on an index."""
+"""Reads one cluster's history. Every query runs on an index, except to match typed text."""
 
 from collections.abc import AsyncIterator, Collection
 from datetime import UTC, datetime
@@ -15,11 +15,13 @@ from joinwatch.model.cursors import from_cursor, to_cursor
 from joinwatch.model.errors import InvalidInputError
 from joinwatch.model.history import BlindSpell, Observation, Page
 from joinwatch.model.inventory import Item
+from joinwatch.model.matching import Matcher
 from joinwatch.model.nodes import Node
 from joinwatch.model.requests import Documents, Request, State
 from joinwatch.store import tables
 from joinwatch.store.database import Database
 from joinwatch.store.filters import narrowest_first
+from joinwatch.store.matching import matching
 from joinwatch.store.records import stored_name
 
 T = TypeVar("T")
@@ -102,6 +104,16 @@ class History:
         )
         return await self._page_of_requests(self.bodies(tables.requests, *wanted), limit, cursor)
 
+    async def gone_requests_matching(
+        self, wanted: Matcher, nodes: Matcher, limit: int
+    ) -> list[Request]:
+        """By name, UID or node, newest first. The names that one asked for are in no column."""
+        column = tables.requests.c
+        uids = sorted(wanted.names.union(wanted.parts))
+        found = matching(column.name, wanted) | matching(column.node, nodes) | column.uid.in_(uids)
+        query = self.bodies(tables.requests, column.gone_at.is_not(None), found)
+        return (await self._page_of_requests(query, limit, None)).items
+
     async def decided_requests(self, limit: int, cursor: str | None = None) -> Page[Request]:
         """Newest first."""
         decided = tables.requests.c.state != State.PENDING.value
@@ -168,13 +180,15 @@ class History:
         limit: int,
         cursor: str | None = None,
         *,
-        node: str | None = None,
+        node: str | Matcher | None = None,
         since: datetime | None = None,
     ) -> Page[T]:
         """Newest first."""
         column = tables.facts.c
         query = self.bodies(tables.facts, column.kind == kind).add_columns(column.at, column["key"])
-        if node is not None:
+        if isinstance(node, Matcher):
+            query = query.where(matching(column.node, node))
+        elif node is not None:
             query = query.where(column.node == node)
         if since is not None:
             query = query.where(column.at >= since)

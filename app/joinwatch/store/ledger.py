@@ -9,12 +9,22 @@ from sqlalchemy import Connection, Select, bindparam, delete, func, insert, insp
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from joinwatch.model.entry_times import with_times
-from joinwatch.model.ledger import GENESIS, Draft, Entry, EntryFilter, Outcome, entry_hash, fault_of
+from joinwatch.model.ledger import (
+    GENESIS,
+    Action,
+    Draft,
+    Entry,
+    EntryFilter,
+    Outcome,
+    entry_hash,
+    fault_of,
+)
 from joinwatch.model.value import Value, now
 from joinwatch.store.chain_guard import ChainGuard
 from joinwatch.store.database import Database
 from joinwatch.store.declaration_rows import DeclarationRows
 from joinwatch.store.filters import narrowest_first
+from joinwatch.store.ledger_matching import Matches
 from joinwatch.store.ledger_periods import CLOCK, Period, Periods, time_rows
 from joinwatch.store.ledger_rows import NO_END, LedgerRows, text_from, time_from
 from joinwatch.store.locks import LEDGER_LOCK
@@ -204,11 +214,17 @@ class Ledger:
         query = self._entries.where(ledger.c.actor == actor, ledger.c.action == action)
         return next(iter(await self._read(query.order_by(ledger.c.seq.desc()).limit(1))), None)
 
+    async def attributions(self, uids: Sequence[str]) -> list[Entry]:
+        """The entries that name the users who decided these requests."""
+        naming = ledger.c.csr_uid.in_(uids), ledger.c.action == Action.ATTRIBUTION.value
+        return await self._read(self._entries.where(*naming))
+
     async def entries(
         self, where: EntryFilter, limit: int, after: int | None = None, newest_first: bool = False
     ) -> list[Entry]:
         """The next entries after the one numbered `after`, in the order asked for."""
-        period = await self.period(where) if where.since or where.until else Period(0, NO_END)
+        narrow = where.since or where.until or where.node_matches or where.actor_matches
+        period = await self.period(where) if narrow else Period(0, NO_END)
         if after is not None and newest_first:
             period = replace(period, below=min(period.below, after))
         elif after is not None:
@@ -235,15 +251,22 @@ class Ledger:
         return self._entries.where(*equal, *bounds, *period.conditions)
 
     async def period(self, where: EntryFilter, unbroken: bool = False) -> Period:
+        """Where the entries lie that match the times and the typed text."""
         async with self._database.read() as connection:
-            head = await self._head_in(connection)
-            if head.at is None or not (where.since or where.until):
-                return Period(0, head.seq + 1)
-            periods = Periods(connection, self._cluster_id, head.seq, head.at)
-            # A command may read a database that no server of this release has migrated yet.
-            if not await connection.run_sync(_has_times):
-                return await periods.by_chain_time(where)
-            return await periods.by_every_time(where, unbroken)
+            matches = Matches(connection, self._cluster_id, self._rows.whole_number)
+            return await matches.within(await self._by_time(connection, where, unbroken), where)
+
+    async def _by_time(
+        self, connection: AsyncConnection, where: EntryFilter, unbroken: bool
+    ) -> Period:
+        head = await self._head_in(connection)
+        if head.at is None or not (where.since or where.until):
+            return Period(0, head.seq + 1)
+        periods = Periods(connection, self._cluster_id, head.seq, head.at)
+        # A command may read a database that no server of this release has migrated yet.
+        if not await connection.run_sync(_has_times):
+            return await periods.by_chain_time(where)
+        return await periods.by_every_time(where, unbroken)
 
 
 def _has_times(connection: Connection) -> bool:

@@ -33,6 +33,7 @@ from joinwatch.workflows.decisions.settle import Settler
 from joinwatch.workflows.decisions.two_people import TwoPeople
 from joinwatch.workflows.diagnosis.problems import Problems
 from joinwatch.workflows.feed import Feed
+from joinwatch.workflows.finder import Finder
 from joinwatch.workflows.gate.gate import Gate
 from joinwatch.workflows.gate.passes import Passes
 from joinwatch.workflows.history import snapshot
@@ -97,6 +98,7 @@ class Cluster:
         self.auditor = Auditor(view)
         self.feed = Feed(view)
         self.requests = RequestQueries(view, self.auditor, store.history, recorder)
+        self.finder = Finder(view, store.history, recorder)
         self.audit_history = AuditHistory(store.ledger)
         self.resolver = Resolver(view)
         self.lookups = Lookups(view, client, timing)

@@ -21,6 +21,7 @@ from joinwatch.model.gate import Review as GateReview
 from joinwatch.model.history import BlindSpell, Page
 from joinwatch.model.join_times import JoinSelection, JoinTimes
 from joinwatch.model.ledger import Entry, EntryFilter, Outcome
+from joinwatch.model.matching import Matcher
 from joinwatch.model.problems import Problem, ProblemGroup, UnconnectedSource
 from joinwatch.model.requests import Approver, Documents, Request, State
 from joinwatch.model.settings import Settings
@@ -38,6 +39,7 @@ from joinwatch.workflows.decisions.bulk import OrderTaker, Review
 from joinwatch.workflows.decisions.deletion import Preview
 from joinwatch.workflows.decisions.quarantine import QuarantineStatus
 from joinwatch.workflows.feed import Event
+from joinwatch.workflows.finder import FoundItem, FoundRequests
 from joinwatch.workflows.history.recorder import StoreStatus
 from joinwatch.workflows.ingest.dump import DumpLog
 from joinwatch.workflows.ledger.audit_history import ChainStatus, ExportFormat, Seq
@@ -56,6 +58,7 @@ __all__ = [
     "Event",
     "ExportFormat",
     "FleetReader",
+    "FoundItem",
     "LastApproval",
     "Plan",
     "QuarantineStatus",
@@ -82,12 +85,19 @@ class RequestsReader(Protocol):
     async def documents(self, uid: str) -> Documents | None: ...
 
 
+class FinderReader(Protocol):
+    def node_matcher(self, typed: str) -> Matcher: ...
+    def addresses_of(self, name: str) -> tuple[str, ...]: ...
+    def inventory(self, wanted: Matcher) -> list[FoundItem]: ...
+    async def requests(self, wanted: Matcher, nodes: Matcher) -> FoundRequests: ...
+
+
 class ProblemsReader(Protocol):
     def open(self, node: str | None = None) -> list[Problem]: ...
     def findings(self) -> list[ProblemGroup]: ...
     def unconnected_sources(self) -> list[UnconnectedSource]: ...
     async def history(
-        self, limit: int, cursor: str | None = None, *, node: str | None = None
+        self, limit: int, cursor: str | None = None, *, node: str | Matcher | None = None
     ) -> Page[Problem]: ...
 
 
@@ -118,6 +128,7 @@ class AuditHistoryReader(Protocol):
         self, where: EntryFilter, limit: int, cursor: str | None = None, newest_first: bool = False
     ) -> Page[Entry]: ...
     async def entry(self, seq: int) -> Entry: ...
+    async def attributions(self, entries: Sequence[Entry]) -> dict[int, Entry]: ...
     def export(
         self, where: EntryFilter, form: ExportFormat, key: Ed25519PrivateKey
     ) -> AsyncIterator[bytes]: ...
@@ -239,6 +250,8 @@ class ClusterReader(Protocol):
     def dump_logs(self) -> Sequence[DumpLog]: ...
     @property
     def requests(self) -> RequestsReader: ...
+    @property
+    def finder(self) -> FinderReader: ...
     @property
     def problems(self) -> ProblemsReader: ...
     @property

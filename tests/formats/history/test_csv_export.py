@@ -41,6 +41,7 @@ def test_batches_share_one_header():
         "decided_at": "",
         "clock_at": "2026-01-01T00:00:01.000000Z",
         "fault": "",
+        "attributed_to": "",
     }
 
 

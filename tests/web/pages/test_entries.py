@@ -15,5 +15,7 @@ def entry(seq, names=None):
 
 
 def test_an_attribution_keeps_its_row_only_when_its_decision_is_on_another_page():
-    rows = with_attributions([entry(9, names=2), entry(8, names=6), entry(7), entry(6)])
+    rows = with_attributions(
+        [entry(9, names=2), entry(8, names=6), entry(7), entry(6)], {6: entry(8, names=6)}
+    )
     assert [(told.entry.seq, by and by.seq) for told, by in rows] == [(9, None), (7, None), (6, 8)]

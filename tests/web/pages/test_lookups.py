@@ -5,10 +5,10 @@ import aiohttp
 import pytest
 from msgspec.structs import replace
 
+from joinwatch.model.matching import search_key
 from joinwatch.model.requests import Kind
 from joinwatch.model.value import now
 from joinwatch.sandbox.resources import CSRS
-from joinwatch.web.pages.search import search_key
 from joinwatch.workflows.diagnosis.explain import MAX_LOG_BYTES
 from tests.fixtures.service import uid_of
 from tests.fixtures.waiting import eventually

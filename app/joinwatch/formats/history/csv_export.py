@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from joinwatch.model.entry_times import times_of
 from joinwatch.model.ledger import Entry, entry_time, evidence_as, fault_of, has_time
@@ -13,7 +13,7 @@ from joinwatch.model.value import Value
 # Without the byte-order mark, Excel reads UTF-8 as the local code page.
 _HEADER = (
     "\ufeffseq,at,actor,action,outcome,csr_uid,node,reason,hash,"
-    "verdict,cluster,csr_name,intent_id,decided_at,clock_at,fault\r\n"
+    "verdict,cluster,csr_name,intent_id,decided_at,clock_at,fault,attributed_to\r\n"
 )
 # Excel takes 32,767 UTF-16 units a cell, and a character can need two.
 _CELL_LIMIT = 16_000
@@ -44,7 +44,7 @@ def spreadsheet_cell(text: str | None) -> str:
     return _FORMULA_START.sub(r"\1'", text)
 
 
-def _row(entry: Entry) -> tuple[int | str, ...]:
+def _row(entry: Entry, attribution: Entry | None) -> tuple[int | str, ...]:
     texts = (
         entry.actor,
         entry.action,
@@ -68,6 +68,7 @@ def _row(entry: Entry) -> tuple[int | str, ...]:
         decided_at,
         clock_at,
         spreadsheet_cell(fault_of(entry)),
+        spreadsheet_cell(attribution.actor if attribution else None),
     )
 
 
@@ -75,11 +76,15 @@ class CsvExport:
     def __init__(self) -> None:
         self._unsent_header = _HEADER
 
-    def encode(self, entries: Iterable[Entry]) -> bytes:
+    def encode(
+        self, entries: Iterable[Entry], attributions: Mapping[int, Entry] | None = None
+    ) -> bytes:
+        """`attributions` name the users behind outside decisions, by the decision's number."""
+        named = attributions or {}
         text = io.StringIO()
         text.write(self._unsent_header)
         self._unsent_header = ""
-        csv.writer(text).writerows(map(_row, entries))
+        csv.writer(text).writerows(_row(entry, named.get(entry.seq)) for entry in entries)
         return text.getvalue().encode()
 
     def finish(self) -> bytes:

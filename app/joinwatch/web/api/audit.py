@@ -12,12 +12,13 @@ from joinwatch.model.entry_times import times_of
 from joinwatch.model.errors import ForbiddenError
 from joinwatch.model.history import Page
 from joinwatch.model.ledger import Entry, EntryFilter, Outcome, evidence_as, fault_of, has_time
+from joinwatch.model.matching import actor_matcher
 from joinwatch.web.api.inputs import Moment, Parameters, Text
 from joinwatch.web.api.paging import DEFAULT_LIMIT, Cursor, Limit, converted
 from joinwatch.web.api.routing import API, CLUSTER, Routes, Schema, copied
 from joinwatch.web.api.streaming import stream
 from joinwatch.web.context import cluster_of, fleet_of, still_allowed
-from joinwatch.workflows.protocols import ExportFormat, Seq
+from joinwatch.workflows.protocols import ClusterReader, ExportFormat, Seq
 
 routes = Routes("Audit history")
 
@@ -35,12 +36,26 @@ class Filters(Parameters, frozen=True):
     any_time: Annotated[
         bool, Meta(description="`since` and `until` also match the time of a decision.")
     ] = False
+    node_matches: Annotated[
+        Text | None, Meta(description="Part of a name or address, as in the dashboard's filters.")
+    ] = None
+    actor_matches: Annotated[
+        Text | None,
+        Meta(description="Part of an actor, or of the user behind an outside decision."),
+    ] = None
 
-    @property
-    def where(self) -> EntryFilter:
+    def where(self, cluster: ClusterReader) -> EntryFilter:
         outcome = self.outcome.value if self.outcome else None
         return EntryFilter(
-            self.since, self.until, self.node, self.actor, outcome, self.csr_uid, self.any_time
+            self.since,
+            self.until,
+            self.node,
+            self.actor,
+            outcome,
+            self.csr_uid,
+            self.any_time,
+            node_matches=cluster.finder.node_matcher(self.node_matches or ""),
+            actor_matches=actor_matcher(self.actor_matches or ""),
         )
 
 
@@ -97,8 +112,8 @@ class SigningKey(Schema, frozen=True):
 @routes.get(CLUSTER + "/audit")
 async def list_audit_entries(request: web.Request, query: AuditQuery) -> Page[AuditEntry]:
     """List entries, oldest first unless `order` says otherwise."""
-    history = cluster_of(request).audit_history
-    page = await history.entries(query.where, query.limit, query.cursor, query.order == "newest")
+    history, where = cluster_of(request).audit_history, query.where(cluster_of(request))
+    page = await history.entries(where, query.limit, query.cursor, query.order == "newest")
     return await converted(page, lambda entry: copied(AuditEntry, entry, **_derived(entry)))
 
 
@@ -110,7 +125,8 @@ async def export_audit(request: web.Request, query: ExportQuery) -> web.StreamRe
     `until`. CSV takes every filter. A failure part of the way resets the connection.
     """
     cluster = cluster_of(request)
-    export = cluster.audit_history.export(query.where, query.format, fleet_of(request).signing_key)
+    where = query.where(cluster)
+    export = cluster.audit_history.export(where, query.format, fleet_of(request).signing_key)
 
     async def while_allowed() -> AsyncGenerator[bytes, None]:
         async for chunk in export:

@@ -17,6 +17,7 @@ from joinwatch.web.api.paging import DEFAULT_LIMIT, Cursor, Limit
 from joinwatch.web.api.routing import CLUSTER, Routes, Schema, copied
 from joinwatch.web.api.streaming import stream
 from joinwatch.web.context import cluster_of, still_allowed
+from joinwatch.workflows.protocols import ClusterReader
 
 routes = Routes("Credentials")
 
@@ -29,11 +30,14 @@ class CredentialFilters(Parameters, frozen=True):
     override: Annotated[bool | None, Meta(description="An unknown matches neither.")] = None
     node: Text | None = None
     node_state: NodeState | None = None
+    node_matches: Annotated[
+        Text | None, Meta(description="Part of a name or address, as in the dashboard's filters.")
+    ] = None
 
-    @property
-    def where(self) -> CredentialFilter:
+    def where(self, cluster: ClusterReader) -> CredentialFilter:
+        matcher = cluster.finder.node_matcher(self.node_matches or "")
         return CredentialFilter(
-            self.valid, self.orphaned, self.override, self.node, self.node_state
+            self.valid, self.orphaned, self.override, self.node, self.node_state, matcher
         )
 
 
@@ -61,7 +65,7 @@ async def list_credentials(request: web.Request, query: CredentialQuery) -> Cred
     """List the certificates issued to nodes and who approved each, newest request first."""
     register = cluster_of(request).credentials
     coverage = await register.coverage()
-    page = await register.page(query.where, query.limit, query.cursor)
+    page = await register.page(query.where(cluster_of(request)), query.limit, query.cursor)
     spells = [copied(Unwatched, spell) for spell in coverage.blind_spells]
     return copied(CredentialList, coverage, items=page.items, next=page.next, blind_spells=spells)
 
@@ -74,7 +78,7 @@ async def export_credentials(request: web.Request, query: CredentialFilters) -> 
 
     async def chunks() -> AsyncGenerator[bytes, None]:
         yield credentials_csv.HEADER
-        async with aclosing(cluster.credentials.batches(query.where)) as batches:
+        async with aclosing(cluster.credentials.batches(query.where(cluster))) as batches:
             async for batch in batches:
                 if not await still_allowed(request):
                     raise ForbiddenError("The caller may no longer view this cluster.")

@@ -3,6 +3,7 @@
 from aiohttp import web
 
 from joinwatch.model.ledger import EntryFilter, Outcome
+from joinwatch.model.matching import actor_matcher
 from joinwatch.model.value import rfc3339, typed_time
 from joinwatch.web import url_state
 from joinwatch.web.context import cluster_of
@@ -16,23 +17,28 @@ routes = web.RouteTableDef()
 @routes.get("/clusters/{cluster}/audit")
 async def audit_page(request: web.Request) -> web.Response:
     history = cluster_of(request).audit_history
+    node, actor = url_state.text(request, "node"), url_state.text(request, "actor")
     where = EntryFilter(
         since=typed_time("since", url_state.text(request, "since")),
         until=typed_time("until", url_state.text(request, "until")),
-        node=url_state.text(request, "node") or None,
-        actor=url_state.text(request, "actor") or None,
+        node_matches=cluster_of(request).finder.node_matcher(node),
+        actor_matches=actor_matcher(actor),
         outcome=url_state.choice(request, "outcome", list(Outcome)) or None,
         any_time=True,
     )
     cursor = url_state.text(request, "cursor")
+    backwards = bool(where.since and where.until and where.until <= where.since)
     page = await history.entries(where, url_state.PAGE_SIZE, cursor, newest_first=True)
     times = {"since": where.since, "until": where.until}
-    pairs = with_attributions(page.items)
+    pairs = with_attributions(page.items, await history.attributions(page.items))
     told = await with_refusal_counts(cluster_of(request), [each for each, _ in pairs])
     context = {
         "entries": list(zip(told, (named for _, named in pairs), strict=True)),
         "next": page.next,
         "where": where,
+        "node": node,
+        "actor": actor,
+        "backwards": backwards,
         "filtered": where != EntryFilter(any_time=True),
         "times": {name: rfc3339(moment) for name, moment in times.items() if moment},
         "outcomes": list(Outcome),
@@ -46,4 +52,9 @@ async def entry_page(request: web.Request) -> web.Response:
     history = cluster_of(request).audit_history
     entry = await history.entry(int(request.match_info["seq"]))
     [told] = await with_refusal_counts(cluster_of(request), [tell(entry)])
-    return render(request, "audit/entry.html", {"told": told, "chain": history.chain})
+    attribution = (await history.attributions([entry])).get(entry.seq)
+    return render(
+        request,
+        "audit/entry.html",
+        {"told": told, "attribution": attribution, "chain": history.chain},
+    )

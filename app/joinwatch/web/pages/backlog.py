@@ -24,7 +24,8 @@ async def backlog_page(request: web.Request) -> web.Response:
     context = {
         "wanted": wanted,
         "page": page,
-        "verdicts": Counter(row.lead.summary.verdict for row in rows),
+        "verdicts": Counter(verdict for row in rows for verdict in row.verdicts),
+        "row_count": len(rows),
         "pending": sum(map(len, cluster.view.requests.backlog.values())),
         "older": {row.lead.request.uid: older_requests(cluster, row) for row in page.items},
         "abandoned": len(abandoned(cluster.view)),

@@ -26,7 +26,7 @@ async def preview_approvals(request: web.Request) -> web.Response:
     else:
         wanted = selection_of(request)
         rows = await rows_of_any_verdict(cluster, wanted)
-        candidates = [row.lead for row in rows if wanted.has_verdict_of(row)]
+        candidates = [row.lead for row in rows if row.lead_matches]
     return await _preview(request, candidates)
 
 

@@ -14,7 +14,8 @@ routes = web.RouteTableDef()
 async def certificates_page(request: web.Request) -> web.Response:
     text = url_state.text(request, "q")
     show = url_state.choice(request, "show", ("late", "unseen"))
-    named = [each for each in holders(cluster_of(request).view) if text.lower() in each.node]
+    wanted = cluster_of(request).finder.node_matcher(text)
+    named = [each for each in holders(cluster_of(request).view) if wanted.matches(each.node)]
     groups = {
         "": named,
         "late": [holder for holder in named if holder.late],

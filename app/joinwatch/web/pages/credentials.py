@@ -23,8 +23,8 @@ _VIEWS = {
 @routes.get("/clusters/{cluster}/credentials")
 async def credentials_page(request: web.Request) -> web.Response:
     register, show = cluster_of(request).credentials, url_state.choice(request, "show", _VIEWS)
-    filters = {**_VIEWS[show][1], "node": url_state.text(request, "node")}
-    where = parse_query(filters.items(), CredentialFilters).where
+    filters = {**_VIEWS[show][1], "node_matches": url_state.text(request, "node")}
+    where = parse_query(filters.items(), CredentialFilters).where(cluster_of(request))
     context = {
         "coverage": await register.coverage(),
         "page": await register.page(where, url_state.PAGE_SIZE, request.query.get("cursor")),

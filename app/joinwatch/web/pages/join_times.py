@@ -10,6 +10,7 @@ from joinwatch.model.value import now, typed_time
 from joinwatch.web.charts.axis import taken
 from joinwatch.web.charts.join_times import panels
 from joinwatch.web.context import cluster_of
+from joinwatch.web.presenters.search import key_meant
 from joinwatch.web.rendering import render
 from joinwatch.web.url_state import paged, text
 
@@ -26,16 +27,17 @@ async def join_times_page(request: web.Request) -> web.Response:
     since, until = text(request, "since"), text(request, "until")
     if not since and not until:
         since = (now() - _USUAL_PERIOD).date().isoformat()
-    by = text(request, "by") or POOL
+    some_nodes = islice(cluster.view.nodes, _NODES_ASKED_FOR_LABELS)
+    keys = [POOL, *sorted({key for node in some_nodes for key in node.join_labels})]
+    by = key_meant(text(request, "by") or POOL, keys)
     wanted = JoinSelection(typed_time("since", since), typed_time("until", until), by)
     found = await cluster.timelines.join_times(wanted)
     page = paged(request, found.groups, _GROUPS_DRAWN)
-    some_nodes = islice(cluster.view.nodes, _NODES_ASKED_FOR_LABELS)
     context = {
         "by": by,
         "since": since,
         "until": until,
-        "keys": [POOL, *sorted({key for node in some_nodes for key in node.join_labels})],
+        "keys": keys,
         "page": page,
         "panels": panels(page.items),
         "blind_spells": found.blind_spells,

@@ -1,5 +1,6 @@
 """The nodes page, and one node's page."""
 
+from collections import Counter
 from datetime import timedelta
 
 from aiohttp import web
@@ -27,9 +28,13 @@ _LONGEST_LIFE = timedelta(days=20 * 365)
 async def nodes_page(request: web.Request) -> web.Response:
     cluster, at = cluster_of(request), now()
     timelines = cluster.timelines
-    stage, part = choice(request, "stage", list(Stage)), text(request, "q").lower()
+    stage = choice(request, "stage", list(Stage))
+    wanted = cluster.finder.node_matcher(text(request, "q"))
     sort = choice(request, "sort", SORTS, "attention")
-    nodes = [n for n in timelines.nodes() if stage in ("", n.stage) and part in n.name.lower()]
+    known = timelines.nodes()
+    named = [node for node in known if wanted.matches(node.name)]
+    counts = Counter(node.stage for node in named)
+    nodes = [node for node in named if stage in ("", node.stage)]
     nodes.sort(key=SORTS["name"])
     nodes.sort(key=SORTS[sort])
     page = paged(request, nodes)
@@ -41,7 +46,8 @@ async def nodes_page(request: web.Request) -> web.Response:
     context = {
         "page": page,
         "chart": fleet_chart(page.items, registered, length, spells, at),
-        "counts": timelines.stage_counts(),
+        "total": len(known),
+        "counts": {each: counts[each] for each in Stage},
         "expected": len(cluster.expectations.all()),
         "quarantined": len(cluster.quarantines.all()),
         "statistics": timelines.stage_statistics(),

@@ -7,6 +7,7 @@ from joinwatch.web import url_state
 from joinwatch.web.context import cluster_of, fleet_of
 from joinwatch.web.presenters.candidates import candidates_for, why_buttons_are_off
 from joinwatch.web.presenters.cluster_summary import summary_of
+from joinwatch.web.presenters.search import problems_matching
 from joinwatch.web.rendering import render
 
 routes = web.RouteTableDef()
@@ -19,13 +20,14 @@ async def problems_page(request: web.Request) -> web.Response:
     cluster = cluster_of(request)
     show = url_state.choice(request, "show", ("closed",))
     node = url_state.text(request, "node") or None
+    named = cluster.finder.node_matcher(node or "")
     shared = {"show": show, "node": node, "causes": CAUSES}
     if show == "closed":
         cursor = url_state.text(request, "cursor") or None
-        closed = await cluster.problems.history(url_state.PAGE_SIZE, cursor, node=node)
+        closed = await cluster.problems.history(url_state.PAGE_SIZE, cursor, node=named)
         return render(request, "problems/closed.html", {**shared, "closed": closed})
     off = await why_buttons_are_off(request, cluster)
-    found = cluster.problems.open(node)
+    found = problems_matching(cluster, named)
     # The filter offers every cause that is present, even one that a later release stored.
     present = {problem.cause: problem.title for problem in found}
     cause = url_state.choice(request, "cause", CAUSES | present)

@@ -1,6 +1,6 @@
 """A ledger entry as a sentence, with the evidence that it holds."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import datetime
 
 import msgspec
@@ -102,16 +102,12 @@ def _gate_note(entry: Entry, evidence: Evidence) -> str:
     return ", through the gate" if evidence.gate.seen else ", with no record at the gate"
 
 
-def with_attributions(entries: Iterable[Entry]) -> list[tuple[Told, Entry | None]]:
-    """An attribution joins the decision that it names, when that is among these."""
-    told = {entry.seq: tell(entry) for entry in entries}
-    naming = {
-        each.evidence.decision_seq: each.entry
-        for each in told.values()
-        if each.entry.action == Action.ATTRIBUTION and each.evidence.decision_seq in told
-    }
+def with_attributions(
+    entries: Iterable[Entry], naming: Mapping[int, Entry]
+) -> list[tuple[Told, Entry | None]]:
+    """Each decision with its entry in `naming`, which then needs no row of its own."""
     folded = {entry.seq for entry in naming.values()}
-    return [(each, naming.get(seq)) for seq, each in told.items() if seq not in folded]
+    return [(tell(entry), naming.get(entry.seq)) for entry in entries if entry.seq not in folded]
 
 
 def _verb(entry: Entry) -> str:

@@ -12,6 +12,7 @@ from joinwatch.diagnosis.problems import coverage, folding
 from joinwatch.diagnosis.problems.context import Context
 from joinwatch.diagnosis.problems.diagnose import Diagnosis
 from joinwatch.model.history import Fact, Page
+from joinwatch.model.matching import Matcher
 from joinwatch.model.problems import Problem, ProblemGroup, ProblemKey, UnconnectedSource
 from joinwatch.model.sources import ClusterState, Role
 from joinwatch.model.value import Value, now
@@ -92,7 +93,7 @@ class Problems:
         return folding.group_by_root(self._open.values())
 
     async def history(
-        self, limit: int, cursor: str | None = None, *, node: str | None = None
+        self, limit: int, cursor: str | None = None, *, node: str | Matcher | None = None
     ) -> Page[Problem]:
         """Closed problems, the last to close first."""
         await self._recorder.caught_up()

@@ -2,9 +2,10 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable, Sequence
 from datetime import datetime
 from enum import StrEnum
+from functools import partial
 from typing import Annotated
 
 import structlog
@@ -25,7 +26,7 @@ from joinwatch.model.cursors import from_cursor, to_cursor
 from joinwatch.model.entry_times import CLOCK_TOLERANCE_SECONDS
 from joinwatch.model.errors import InvalidInputError, NotFoundError
 from joinwatch.model.history import Page
-from joinwatch.model.ledger import Entry, EntryFilter
+from joinwatch.model.ledger import Action, Entry, EntryFilter, fault_of
 from joinwatch.model.value import Value, now
 from joinwatch.model.watchdog import Watchdog
 from joinwatch.store.database import STATEMENT_SECONDS, StoreError
@@ -94,6 +95,13 @@ class AuditHistory:
             raise NotFoundError("No entry has this number.")
         return found
 
+    async def attributions(self, entries: Sequence[Entry]) -> dict[int, Entry]:
+        """By the number of an outside decision, the undamaged entry that names its user."""
+        outside = (entry for entry in entries if entry.action == Action.OUTSIDE_DECISION)
+        seqs = {entry.csr_uid: entry.seq for entry in outside if entry.csr_uid}
+        found = await self._ledger.attributions(list(seqs)) if seqs else []
+        return {seqs[e.csr_uid]: e for e in found if e.csr_uid in seqs and not fault_of(e)}
+
     def export(
         self, where: EntryFilter, form: ExportFormat, key: Ed25519PrivateKey
     ) -> AsyncIterator[bytes]:
@@ -101,6 +109,7 @@ class AuditHistory:
         if form is ExportFormat.CSV:
             return self._chunks(where, CsvExport())
         gaps = [n for n in ("node", "actor", "outcome", "csr_uid") if getattr(where, n) is not None]
+        gaps += [n for n in ("node_matches", "actor_matches") if getattr(where, n)]
         if gaps:
             raise InvalidInputError(
                 f"{', '.join(gaps)}: JSON Lines is an unbroken range of the chain, so it takes "
@@ -114,8 +123,11 @@ class AuditHistory:
     ) -> AsyncIterator[bytes]:
         period = await self._ledger.period(where, unbroken=isinstance(export, JsonlExport))
         async for batch in self._ledger.batches(where, period):
+            encode: Callable[[list[Entry]], bytes] = export.encode
+            if isinstance(export, CsvExport):
+                encode = partial(export.encode, attributions=await self.attributions(batch))
             for start in range(0, len(batch), _BATCH):
-                yield export.encode(batch[start : start + _BATCH])
+                yield encode(batch[start : start + _BATCH])
                 await asyncio.sleep(0)
         if isinstance(export, JsonlExport):
             before = await self._ledger.entries(EntryFilter(), 1, period.above + 1, True)

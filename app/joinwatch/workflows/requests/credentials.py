@@ -70,7 +70,9 @@ class CredentialRegister:
                 for request in page.items
                 if rules.is_credential(request)
                 and where.allows_validity(rules.validity(request, at))
-                and where.node in (None, rules.holder_of(request))
+                and where.allows_names(
+                    rules.holder_of(request), (request.certificate or request.content).names
+                )
             ]
             yield list(filter(where.allows, await self._described(wanted, at))) if wanted else []
             if (cursor := page.next) is None:
