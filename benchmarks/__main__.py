@@ -9,6 +9,7 @@ import sys
 from benchmarks.approvals import bulk, by_rule
 from benchmarks.fleet import fleet
 from benchmarks.flood import flood
+from benchmarks.footprint import footprint
 from benchmarks.history import postgres_history, sqlite_history
 from benchmarks.large_cluster import large_cluster
 from benchmarks.live_updates import live_updates
@@ -21,6 +22,7 @@ BENCHMARKS = {
     "live": live_updates,
     "flood": flood,
     "fleet": fleet,
+    "footprint": footprint,
     "sqlite": sqlite_history,
     "postgres": postgres_history,
 }

@@ -37,6 +37,7 @@ DAMAGE = {
             for name in ("reason", "actor", "action", "node", "evidence", "hash")
         ),
         ("reason = x'ff00'", "cannot be read: `reason` is not UTF-8"),
+        ("evidence = x'ff00'", "cannot be read: `evidence` cannot be decompressed"),
         ("actor = 7.5", EDITED),
         ("at = 'yesterday'", "cannot be read: `at` is not a time"),
         ("at = 12", "cannot be read: `at` is not a time"),

@@ -7,6 +7,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, LargeBinary, case, cast, func, true
 
 from joinwatch.model.ledger import Entry, UnreadableEntry
+from joinwatch.store.compression import DamagedValueError, as_damaged_text, expand
 from joinwatch.store.tables import ledger
 
 NO_END = 2**62
@@ -30,7 +31,7 @@ class LedgerRows:
         self.columns = [seq, self.time, *map(self.text, _TEXTS)]
 
     def text(self, name: str) -> ColumnElement[Any]:
-        """Select a text column in the form that `text_from` reads."""
+        """Select a text column in the form that `text_from` reads. Only `entry` reads evidence."""
         return ledger.c[name] if self._is_postgres else cast(ledger.c[name], LargeBinary)
 
     def entry(self, row: Sequence[Any]) -> Entry:
@@ -40,7 +41,11 @@ class LedgerRows:
         texts: list[Any] = []
         for name, value in zip(_TEXTS, stored, strict=True):
             try:
-                texts.append(value.decode() if isinstance(value, bytes) else value)
+                data = expand(value) if name == "evidence" and isinstance(value, bytes) else value
+                texts.append(data.decode() if isinstance(data, bytes) else data)
+            except DamagedValueError:
+                texts.append(as_damaged_text(value))
+                faults.append(f"`{name}` cannot be decompressed")
             except UnicodeDecodeError:
                 texts.append(text_from(value))
                 faults.append(f"`{name}` is not UTF-8")

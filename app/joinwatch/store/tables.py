@@ -19,6 +19,8 @@ from sqlalchemy import (
     text,
 )
 
+from joinwatch.store.compression import CompressedText
+
 
 class Moment(TypeDecorator[datetime]):
     """A time with a zone. SQLite drops the zone, so only UTC is written."""
@@ -71,7 +73,7 @@ requests = Table(
     _required("created_at", Moment),
     # When it was deleted, or dropped from memory to make room.
     Column("gone_at", Moment),
-    _required("body"),
+    _required("body", CompressedText),
     Index("requests_by_time", "cluster_id", "created_at", "uid"),
     Index("requests_by_name", "cluster_id", "name", "created_at", "uid"),
     Index("requests_by_node", "cluster_id", "node", "created_at", "uid"),
@@ -84,12 +86,16 @@ request_documents = Table(
     metadata,
     _cluster(),
     Column("uid", Text, primary_key=True),
-    _required("request_pem"),
-    _required("certificate_pem"),
+    _required("request_pem", CompressedText),
+    _required("certificate_pem", CompressedText),
 )
 
 request_audits = Table(
-    "request_audits", metadata, _cluster(), Column("uid", Text, primary_key=True), _required("body")
+    "request_audits",
+    metadata,
+    _cluster(),
+    Column("uid", Text, primary_key=True),
+    _required("body", CompressedText),
 )
 
 nodes = Table(
@@ -166,7 +172,7 @@ ledger = Table(
     Column("node", Text),
     Column("reason", Text),
     Column("intent_id", Text),
-    _required("evidence"),
+    _required("evidence", CompressedText),
     _required("previous"),
     _required("hash"),
     Column("once", Text),

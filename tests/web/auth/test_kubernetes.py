@@ -7,6 +7,8 @@ from structlog.testing import capture_logs
 
 from joinwatch.sandbox.access import rule
 from joinwatch.sandbox.objects import CLIENT_SIGNER, SERVING_SIGNER
+from joinwatch.store.schema import open_for_reading
+from joinwatch.store.tables import metadata
 from joinwatch.web.auth import middleware
 from joinwatch.web.auth.throttle import BURST
 from tests.fixtures.waiting import eventually
@@ -165,6 +167,11 @@ async def test_tokens_reach_neither_logs_nor_the_database(
         await shared.stop()
     files = await asyncio.to_thread(lambda: [f.read_bytes() for f in tmp_path.glob("*.db*")])
     stored, logged = b"".join(files).decode("latin-1"), repr(logs) + caplog.text
+    # Some values are compressed, so the file's bytes alone would not show a token.
+    url = shared.fleet.settings.database
+    async with open_for_reading(url) as database, database.read() as connection:
+        for table in metadata.sorted_tables:
+            stored += repr([tuple(row) for row in await connection.execute(table.select())])
     assert user.user in stored
     assert user.user in logged
     (cookie,) = client.cookies.values()
