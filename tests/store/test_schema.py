@@ -4,12 +4,15 @@ import stat
 from contextlib import closing
 
 import pytest
+from alembic import command
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
+from alembic.script import ScriptDirectory
 from sqlalchemy import text
 
 from joinwatch.model.errors import JoinwatchError
-from joinwatch.store.schema import open_database, open_for_reading
+from joinwatch.store.database import Database
+from joinwatch.store.schema import REVISIONS, alembic_config, open_database, open_for_reading
 from joinwatch.store.tables import metadata
 
 
@@ -19,10 +22,20 @@ async def open_and_close(url, how=open_database):
 
 
 async def test_migrations_give_exactly_the_table_definitions(database_url):
-    async with open_database(database_url) as database, database.read() as connection:
-        differences = await connection.run_sync(
-            lambda sync: compare_metadata(MigrationContext.configure(sync), metadata)
-        )
+    """A new database is made from the definitions, and an old one by the migrations."""
+
+    def migrate(connection):
+        config = alembic_config(connection)
+        scripts = ScriptDirectory.from_config(config).walk_revisions()
+        assert [script.revision for script in scripts] == REVISIONS[::-1]
+        command.upgrade(config, "head")
+        context = MigrationContext.configure(connection, opts={"compare_server_default": True})
+        return compare_metadata(context, metadata)
+
+    database = Database(database_url)
+    async with database.write() as connection:
+        differences = await connection.run_sync(migrate)
+    await database.close()
     assert differences == []
 
 

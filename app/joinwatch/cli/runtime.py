@@ -3,8 +3,20 @@
 import gc
 import sys
 from collections.abc import Coroutine
+from importlib import import_module
 
 import uvloop
+
+
+def import_logging() -> None:
+    """Call this first. If structlog finds rich, it loads 7 MB for tracebacks that we omit."""
+    if "rich" in sys.modules:
+        return
+    sys.modules["rich"] = None  # type: ignore[assignment]
+    try:
+        import_module("structlog")
+    finally:
+        del sys.modules["rich"]
 
 
 def run(service: Coroutine[None, None, None]) -> None:

@@ -55,8 +55,10 @@ def serve(
     taken_at: dumps.TakenAt = None,
 ) -> None:
     """Watch clusters, keep their history, and serve the dashboard and the API."""
-    from joinwatch import service
     from joinwatch.cli import runtime
+
+    runtime.import_logging()
+    from joinwatch import service
     from joinwatch.cli.logs import configure_logs
 
     host, port = options.host_and_port(listen)

@@ -9,12 +9,10 @@ from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
 
 from aiohttp import ClientSession
-from kubernetes_asyncio.client import Configuration
-from kubernetes_asyncio.client.rest import RESTClientObject
-from kubernetes_asyncio.config.kube_config import KubeConfigLoader
 
 from joinwatch.cluster.exec_plugin import TIMEOUT_SECONDS, run_plugin
 from joinwatch.cluster.kubeconfig import Context, Entry, load_context
+from joinwatch.cluster.library import Configuration, KubeConfigLoader, RESTClientObject
 from joinwatch.cluster.server_names import PeerResponse
 from joinwatch.model.errors import InvalidInputError, JoinwatchError, UnavailableError
 from joinwatch.model.value import Value, now

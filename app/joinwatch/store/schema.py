@@ -6,17 +6,37 @@ import sqlite3
 from collections.abc import AsyncIterator, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, closing, contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from alembic import command
-from alembic.config import Config
-from alembic.runtime.migration import MigrationContext
-from alembic.script import ScriptDirectory
-from sqlalchemy import Connection, func, select
+from sqlalchemy import (
+    Column,
+    Connection,
+    MetaData,
+    PrimaryKeyConstraint,
+    String,
+    Table,
+    func,
+    inspect,
+    select,
+)
 
 from joinwatch.assets import MIGRATIONS
 from joinwatch.model.errors import InvalidInputError
 from joinwatch.store.database import Database, StoreError
 from joinwatch.store.locks import MIGRATION_LOCK
+from joinwatch.store.tables import metadata
+
+if TYPE_CHECKING:
+    from alembic.config import Config
+
+# Alembic's own table. Alembic takes 8 MB, so it is imported only for a migration.
+_version = Table(
+    "alembic_version",
+    MetaData(),
+    Column("version_num", String(32), nullable=False),
+    PrimaryKeyConstraint("version_num", name="alembic_version_pkc"),
+)
+REVISIONS = sorted(file.name[:4] for file in (MIGRATIONS / "versions").glob("[0-9]*.py"))
 
 
 @asynccontextmanager
@@ -56,16 +76,19 @@ async def open_for_reading(url: str) -> AsyncIterator[Database]:
         await database.close()
 
 
-def alembic_config(connection: Connection) -> Config:
+def alembic_config(connection: Connection) -> "Config":
+    from alembic.config import Config
+
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
     return config
 
 
 def _revision(connection: Connection, label: str) -> str | None:
-    scripts = ScriptDirectory.from_config(alembic_config(connection))
-    found = MigrationContext.configure(connection).get_current_revision()
-    if found and found not in {script.revision for script in scripts.walk_revisions()}:
+    if not inspect(connection).has_table(_version.name):
+        return None
+    found: str | None = connection.scalar(select(_version.c.version_num))
+    if found and found not in REVISIONS:
         raise InvalidInputError(
             f"the database {label} is from a newer joinwatch (schema {found}) and was left "
             "untouched; upgrade joinwatch"
@@ -74,9 +97,16 @@ def _revision(connection: Connection, label: str) -> str | None:
 
 
 def _upgrade(connection: Connection, label: str) -> None:
-    config = alembic_config(connection)
-    if _revision(connection, label) != ScriptDirectory.from_config(config).get_current_head():
-        command.upgrade(config, "head")
+    found = _revision(connection, label)
+    if found is None:
+        # Without `checkfirst`, another program's table of the same name is an error.
+        metadata.create_all(connection, checkfirst=False)
+        _version.create(connection, checkfirst=True)
+        connection.execute(_version.insert().values(version_num=REVISIONS[-1]))
+    elif found != REVISIONS[-1]:
+        from alembic import command
+
+        command.upgrade(alembic_config(connection), "head")
 
 
 def _use_write_ahead_log(file: Path) -> None:
