@@ -3,7 +3,6 @@
 import asyncio
 
 import pytest
-from msgspec.structs import replace
 
 from joinwatch.sandbox.resources import NODES
 from joinwatch.store.database import StoreError
@@ -150,8 +149,6 @@ async def test_two_replicas_cannot_use_it_twice(admin, start_joinwatch, database
     for replica, hidden in zip(replicas, reversed(requests), strict=True):
         await replica.seen(requests[1])
         replica.view.requests.remove(uid_of(hidden))
-    held = replicas[0].view.requests
-    held.put(replace(held.get(uid_of(requests[0])), superseded=False))
 
     answers = await asyncio.gather(*map(Running.decide, replicas, requests))
 

@@ -62,8 +62,8 @@ def test_an_honest_request_supersedes_an_older_blocked_one(order):
     assert current(scene(*(filed[index] for index in order))) == {filed[1].uid}
 
 
-def test_a_new_bootstrap_token_continues_the_same_join():
-    old = bootstrap()
+def test_a_new_bootstrap_token_continues_a_join_that_was_given_up():
+    old = bootstrap(created_at=NOW - HOUR)
     new = bootstrap(by=Identity("system:bootstrap:other1", BOOTSTRAPPER.groups))
     assert current(scene(old, new)) == {new.uid}
 

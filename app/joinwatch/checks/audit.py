@@ -15,8 +15,9 @@ from joinwatch.checks.node_state import node_state
 from joinwatch.checks.quarantine import quarantine
 from joinwatch.checks.requestor import requestor
 from joinwatch.checks.reserved_names import reserved_names
+from joinwatch.checks.rivals import rivals
 from joinwatch.checks.superseded import superseded
-from joinwatch.model.audit import Audit, Check, NameFinding, Purpose, Result
+from joinwatch.model.audit import RIVALS_CHECK, Audit, Check, NameFinding, Purpose, Result
 from joinwatch.model.evidence import Evidence
 from joinwatch.model.requests import Kind, Request
 from joinwatch.model.text import printable
@@ -43,6 +44,8 @@ _IF_DECLARED: tuple[tuple[str, str, Callable[[Request, Evidence], Finding | None
     ("quarantine", "Not quarantined", quarantine),
     ("expected-join", "The expected join", expected_join),
 )
+# This comes last, and is left out where the request has no rival.
+_IF_CONTESTED = (RIVALS_CHECK, "No rival request", rivals)
 # Only these can answer `blocked` for a well-formed request to a kubelet signer.
 _BLOCKING = (quarantine, requestor, reserved_names, shape.signer_rules, shape.key, shape.lifetime)
 
@@ -50,7 +53,7 @@ _BLOCKING = (quarantine, requestor, reserved_names, shape.signer_rules, shape.ke
 def audit(request: Request, evidence: Evidence) -> Audit:
     checks: list[Check] = []
     names: list[NameFinding] = []
-    for check_id, title, function in (*_IF_DECLARED, *CHECKS):
+    for check_id, title, function in (*_IF_DECLARED, *CHECKS, _IF_CONTESTED):
         try:
             found = function(request, evidence)
         except Exception as error:  # A check that crashed has not passed.

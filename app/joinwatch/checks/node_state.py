@@ -10,7 +10,8 @@ from joinwatch.model.names import first_label
 from joinwatch.model.requests import Kind, Request, State
 from joinwatch.model.sources import NODES
 from joinwatch.model.value import rfc3339
-from joinwatch.view.requests import KUBELET_WAIT, registered_during
+from joinwatch.view.lineage import KUBELET_WAIT
+from joinwatch.view.requests import registered_during
 
 # A kubelet can ask for its serving certificate moments before its registration goes through.
 _EARLY_REQUEST = timedelta(minutes=1)

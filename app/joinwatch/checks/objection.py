@@ -1,7 +1,15 @@
 """Which finding of a `review` audit speaks against an approval that somebody else made."""
 
 from joinwatch.checks.node_state import LOOKS_ALIVE
-from joinwatch.model.audit import Audit, AuditTiming, Check, Objection, Result, Verdict
+from joinwatch.model.audit import (
+    RIVALS_CHECK,
+    Audit,
+    AuditTiming,
+    Check,
+    Objection,
+    Result,
+    Verdict,
+)
 
 # These read the request and the policy, and nothing that changes as the node comes up.
 _TIMELESS = ("requestor", "key")
@@ -16,8 +24,8 @@ def objection_in(audit: Audit, watched: bool) -> Objection | None:
 
 
 def _objects(check: Check, audit: Audit, watched: bool) -> bool:
-    # "Cannot tell" is no objection, and approving a request whose key was dropped is harmless.
-    if check.result is not Result.REVIEW or check.id == "superseded":
+    # "Cannot tell" is no objection, and that is all we know of a rival or a superseded request.
+    if check.result is not Result.REVIEW or check.id in ("superseded", RIVALS_CHECK):
         return False
     timely = audit.timing in (AuditTiming.AT_THE_TIME, AuditTiming.BEFORE)
     # A watched decision also counts as late if its time is seconds old, and the approver sets that.

@@ -1,7 +1,7 @@
 """Whether an order may go ahead, given the request and its audit as they are now."""
 
 from joinwatch.model.audit import Audit, Verdict
-from joinwatch.model.decisions import Order
+from joinwatch.model.decisions import CONTESTED, Order
 from joinwatch.model.declarations import Expectation, FirstApproval, Person
 from joinwatch.model.ledger import Outcome
 from joinwatch.model.policy import Policy
@@ -33,6 +33,8 @@ def why_not(order: Order, request: Request, audit: Audit) -> Refusal | None:
         return Outcome.SUPERSEDED, "The node has asked again since, so this one was skipped."
     if order.approve and audit.verdict is Verdict.REVIEW and not order.reason:
         return Outcome.REASON_NEEDED, f"Approving needs a written reason. {audit.headline}"
+    if order.approve and audit.contested and (order.skip_superseded or not order.audit_digest):
+        return Outcome.CONTESTED, CONTESTED
     return None
 
 

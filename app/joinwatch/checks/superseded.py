@@ -13,6 +13,12 @@ _SOURCE = "the cluster's requests"
 def superseded(request: Request, evidence: Evidence) -> Finding:
     if request.superseded:
         message = "Superseded: the node has asked again since, and has dropped this request's key."
+        if not request.from_a_node:
+            # Bootstrap credentials are shared, so the newer request may be another machine's.
+            message = (
+                "Superseded: a newer request has followed in this name. If the same machine "
+                "filed both, it has dropped this request's key."
+            )
         return Finding(Result.REVIEW, message, "a newer request", _EXPECTED, _SOURCE)
     if request.kind is Kind.OTHER:
         return not_applicable("this is not for a kubelet signer")

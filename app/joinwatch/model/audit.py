@@ -7,6 +7,8 @@ from msgspec.structs import replace
 
 from joinwatch.model.value import Value, rfc3339
 
+RIVALS_CHECK = "rivals"
+
 
 class Verdict(StrEnum):
     """From best to worst."""
@@ -111,6 +113,7 @@ class AuditSummary(Value, frozen=True):
     purpose: Purpose
     headline: str
     digest: str
+    contested: bool = False
 
 
 class Audit(Value, frozen=True, omit_defaults=False):
@@ -143,5 +146,10 @@ class Audit(Value, frozen=True, omit_defaults=False):
         return replace(self, timing=timing, at=at)
 
     @property
+    def contested(self) -> bool:
+        """Another requestor asks for the same first certificate, so a person must choose."""
+        return any(check.id == RIVALS_CHECK for check in self.checks)
+
+    @property
     def summary(self) -> AuditSummary:
-        return AuditSummary(self.verdict, self.purpose, self.headline, self.digest)
+        return AuditSummary(self.verdict, self.purpose, self.headline, self.digest, self.contested)

@@ -14,6 +14,10 @@ MAX_BULK = 5000
 # The `reason` of the condition that we write: True for an approval, False for a denial.
 OUR_REASONS = {True: "JoinwatchApproved", False: "JoinwatchDenied"}
 SUPERSEDED_REASON = "Superseded by a newer request from the same node."
+CONTESTED = (
+    "Another requestor asks to join under this name too. Read both requests, and approve the right "
+    "one by itself, with the digest of its audit."
+)
 
 _INTENT = re.compile(r"joinwatch intent ([0-9a-f]{32}): ")
 
@@ -25,6 +29,7 @@ class Order(Value, frozen=True):
     reason: str | None = None
     # The digest of the audit that the actor saw. If the evidence has changed, nothing is decided.
     audit_digest: str | None = None
+    # Set for one of many approvals. It also skips a request that has a rival.
     skip_superseded: bool = False
     by_rule: bool = False
     # With `by_rule`: the expected join that stands in for a rule. The request must still match it.

@@ -61,3 +61,5 @@ class Evidence(Value, frozen=True):
     quarantine: Quarantine | None = None
     # The name's expected join, if it is in force. The request may not match it.
     expectation: Expectation | None = None
+    # For a bootstrap request: other requestors' that wait beside it, or were approved meanwhile.
+    rivals: tuple[Request, ...] = ()

@@ -67,6 +67,8 @@ class Outcome(StrEnum):
     UNKNOWN = "unknown"
     # The first half of an override that needs two people. Nothing was sent.
     AWAITING_SECOND = "awaiting-second"
+    # The request has a rival, and was approved in bulk or unread. Nothing was sent.
+    CONTESTED = "contested"
 
 
 class Draft(Value, frozen=True):

@@ -14,7 +14,7 @@ from joinwatch.model.nodes import Node
 from joinwatch.model.requests import Request
 from joinwatch.model.value import now
 from joinwatch.view.cluster import ClusterView
-from joinwatch.view.requests import KUBELET_WAIT
+from joinwatch.view.lineage import KUBELET_WAIT
 
 _HOLDERS_NAMED = 3
 _APPROVER_CLOCK_SKEW = timedelta(minutes=1)
@@ -43,6 +43,7 @@ def gather_with_node(
     joining = request.is_bootstrap and request.waiting
     others = view.requests.latest_bootstraps(name) if joining else ()
     decided_at = _past_decision_at(view, request, at or now())
+    undecided = request.is_bootstrap and decided_at is None and request.deleted_at is None
     quarantine = view.declared.quarantine_of(name)
     return Evidence(
         policy=view.policy,
@@ -72,6 +73,7 @@ def gather_with_node(
         flooded=joining and view.requests.is_flooded(name),
         quarantine=quarantine if quarantine and _by(quarantine.since, decided_at) else None,
         expectation=_in_force(view, name, decided_at, at or now()),
+        rivals=tuple(view.requests.rivals_of(request)) if undecided else (),
     )
 
 

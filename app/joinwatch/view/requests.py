@@ -4,35 +4,21 @@ from collections.abc import Iterator, Mapping
 from datetime import datetime, timedelta
 from itertools import islice
 
-from joinwatch.model.names import BOOTSTRAP_USER_PREFIX, OPENSHIFT_BOOTSTRAPPER
+from joinwatch.model.names import OPENSHIFT_BOOTSTRAPPER
 from joinwatch.model.nodes import Node
 from joinwatch.model.requests import Kind, Request
 from joinwatch.view.backlog import BacklogRow, Group
 from joinwatch.view.index import Index
+from joinwatch.view.lineage import is_rival, lineage, patience, supersedes
 
 MAX_REQUESTS = 30_000
 # Twice what a kubelet files before Kubernetes deletes the first, and a bound on a flood's cost.
 _LOOKED_BACK = 200
 _PAIR_WINDOW = timedelta(seconds=30)
-# How long a kubelet waits on one request, with a minute to spare.
-KUBELET_WAIT = timedelta(minutes=16)
-_ONE_SHOT_WAIT = timedelta(minutes=61)
 
 GroupKey = tuple[str | None, Kind]
-# The node, the kind, the requestor, and whether the requests are blocked.
-Lineage = tuple[str, Kind, str, bool]
-
-
-def lineage(request: Request) -> Lineage | None:
-    """Requests of one lineage come from one kubelet, which waits on the newest alone.
-
-    A malformed or blocked request, or one from somebody else, must not push an honest one aside.
-    """
-    if request.node is None or request.kind is Kind.OTHER or request.content.defect:
-        return None
-    any_token = request.requestor.startswith(BOOTSTRAP_USER_PREFIX) and not request.unexpected_token
-    requestor = BOOTSTRAP_USER_PREFIX if any_token else request.requestor
-    return request.node, request.kind, requestor, request.blocked_on_arrival
+# The requestor, and whether the request is blocked or came from an unexpected token.
+_Filer = tuple[str, bool, bool]
 
 
 def is_abandoned(request: Request, at: datetime) -> bool:
@@ -42,8 +28,7 @@ def is_abandoned(request: Request, at: datetime) -> bool:
     if request.from_a_node:
         return True
     # Bootstrappers are shared, so the newer request may be another machine's. Wait this one out.
-    one_shot = request.name.startswith("node-csr-")
-    return at - request.created_at > (_ONE_SHOT_WAIT if one_shot else KUBELET_WAIT)
+    return at - request.created_at > patience(request)
 
 
 def registered_during(first: Request, second: Request, node: Node) -> bool:
@@ -62,7 +47,8 @@ class Requests:
         self._by_uid: dict[str, Request] = {}
         self._groups: dict[GroupKey, Group] = {}
         self._by_node: dict[str, dict[str, Request]] = {}
-        self._heads: dict[Lineage, Request] = {}
+        # Each requestor's newest, unless it is superseded.
+        self._heads: dict[GroupKey, dict[_Filer, Request]] = {}
         self._asking_for: Index[str] = Index()
         # Those that nobody waits on, in the order in which they make room.
         self._expendable: dict[str, None] = {}
@@ -118,22 +104,24 @@ class Requests:
 
     def is_overtaken(self, request: Request) -> bool:
         """Whether a newer request that we hold supersedes this one."""
-        heads = self._heads_beside(request, blocked=False)
-        return any(head.order > request.order for head in heads)
+        heads = self._heads_beside(request)
+        return any(head.order > request.order and supersedes(head, request) for head in heads)
 
     def overtaken_by(self, request: Request) -> list[Request]:
         """The requests that this one supersedes, if it is not superseded itself."""
-        return [
-            head
-            for head in self._heads_beside(request, blocked=True)
-            if head.uid != request.uid and head.order <= request.order
-        ]
+        heads = self._heads_beside(request)
+        return [head for head in heads if head.order <= request.order and supersedes(request, head)]
 
-    def _heads_beside(self, request: Request, blocked: bool) -> list[Request]:
-        """The newest of its own lineage, and of the same kubelet's blocked or unblocked one."""
-        own = lineage(request)
-        keys = dict.fromkeys((own, (*own[:3], blocked))) if own else ()
-        return [self._heads[key] for key in keys if key in self._heads]
+    def rivals_of(self, request: Request) -> list[Request]:
+        """A flood of one requestor's requests cannot hide another's from this."""
+        return [head for head in self._heads_beside(request) if is_rival(head, request)]
+
+    def _heads_beside(self, request: Request) -> list[Request]:
+        """The newest of its own requestor, and of each of the others that filed last."""
+        heads = self._heads.get((request.node, request.kind), {})
+        own = ((request.requestor, blocked, request.unexpected_token) for blocked in (False, True))
+        filers = dict.fromkeys((*own, *islice(reversed(heads), _LOOKED_BACK)))
+        return [heads[each] for each in filers if each in heads and heads[each].uid != request.uid]
 
     def first_of_pair(self, request: Request) -> Request | None:
         """A healthy OpenShift node asks twice, ten seconds apart. A third request is no pair."""
@@ -163,8 +151,8 @@ class Requests:
         self._by_uid[uid] = request
         if request.node is not None:
             self._by_node.setdefault(request.node, {})[uid] = request
-        if not request.superseded and (key := lineage(request)):
-            self._heads[key] = request
+        if not request.superseded and lineage(request):
+            self._heads.setdefault((request.node, request.kind), {})[_filer(request)] = request
         if not _is_current(request) or lineage(request) is None:
             self._expendable[uid] = None
         else:
@@ -192,8 +180,11 @@ class Requests:
             del self._by_node[request.node][uid]
             if not self._by_node[request.node]:
                 del self._by_node[request.node]
-        if (key := lineage(request)) and self._heads.get(key) is request:
-            del self._heads[key]
+        heads = self._heads.get((request.node, request.kind), {})
+        if heads.get(_filer(request)) is request:
+            del heads[_filer(request)]
+            if not heads:
+                del self._heads[request.node, request.kind]
         if _is_current(request):
             self._asking_for.remove(request.content.names, uid)
         if request.waiting:
@@ -201,6 +192,10 @@ class Requests:
             group.remove(request)
             if not group:
                 del self._groups[request.node, request.kind]
+
+
+def _filer(request: Request) -> _Filer:
+    return request.requestor, request.blocked_on_arrival, request.unexpected_token
 
 
 def _is_current(request: Request) -> bool:

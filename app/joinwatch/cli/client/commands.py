@@ -4,7 +4,7 @@ import json
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, cast
+from typing import TYPE_CHECKING, Annotated, Any, cast
 
 import typer
 
@@ -86,7 +86,11 @@ def _deciding(verb: str, description: str) -> Callable[..., None]:
             for csr in found.values():
                 if not as_json:
                     print(*request_lines(csr, passes=False), sep="\n", flush=True)
-                answer = remote.decide(csr, verb, reason, digest or csr["audit_digest"])
+                # An older server does not send `contested`.
+                if verb == "approve" and csr.get("contested") and not digest:
+                    answer = _unread(csr)
+                else:
+                    answer = remote.decide(csr, verb, reason, digest or csr["audit_digest"])
                 answers.append(answer | {"csr": csr})
                 if not as_json:
                     print(printable("{name}: {outcome}. {message}".format_map(answer)), end="\n\n")
@@ -106,6 +110,15 @@ def _deciding(verb: str, description: str) -> Callable[..., None]:
 
 approve = _deciding("approve", "Print each request's audit and approve it.")
 deny = _deciding("deny", "Print each request's audit and deny it.")
+
+
+def _unread(csr: dict[str, Any]) -> dict[str, Any]:
+    message = (
+        "Another requestor asks to join under this name too. Read both with `joinwatch show`, "
+        "then approve the right one with --digest."
+    )
+    known = {"uid": csr["uid"], "name": csr["name"]}
+    return known | {"outcome": Outcome.CONTESTED, "message": message}
 
 
 def _is_from_environment(context: typer.Context | None, parameter: str) -> bool:

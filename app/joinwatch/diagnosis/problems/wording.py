@@ -99,6 +99,10 @@ def advised(context: Context, cause: CauseDefinition) -> Step:
 
 def decide(context: Context, wait: Wait, first: str = "") -> Step:
     """Advises a decision through joinwatch, which audits the request again before approving."""
+    if wait.audit.contested and wait.audit.verdict is not Verdict.BLOCKED:
+        # `first` may say that only the newest counts, which is not true of rivals.
+        text = "Another requestor asks in this name too. Find out which is the real machine."
+        return f"{text} Deny the other's request.", joinwatch(context, "backlog")
     if wait.looks_honest:
         text = "Approve its newest request; joinwatch audits it again first."
     elif wait.audit.verdict is Verdict.BLOCKED:

@@ -15,6 +15,10 @@ _END_UNKNOWN = Meta(
     description="It went unseen. `state` is the last that joinwatch saw, and `deleted_at` is when "
     "it was found gone."
 )
+_CONTESTED = Meta(
+    description="It waits, and another requestor asks to join under the same name. It can be "
+    "approved only by itself, with its `audit_digest`."
+)
 _AUDIT_TIMING = Meta(
     description="When the audit was made, against the moment at which the request stopped "
     "waiting. Null while it waits."
@@ -55,6 +59,7 @@ class _Certainty(Schema, frozen=True, kw_only=True):
     audit_timing: Annotated[AuditTiming | None, _AUDIT_TIMING] = None
     audited_at: datetime | None = None
     first_approval: CsrFirstApproval | None = None
+    contested: Annotated[bool, _CONTESTED] = False
 
 
 class Csr(_Certainty, frozen=True):
@@ -126,4 +131,5 @@ def csr_fields(cluster: ClusterReader, audited: AuditedRequest) -> dict[str, Any
         "audit_timing": audit.timing,
         "audited_at": audit.at,
         "first_approval": first and copied(CsrFirstApproval, first, by=first.by.name),
+        "contested": request.waiting and audit.contested,
     }

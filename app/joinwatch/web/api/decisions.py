@@ -39,6 +39,7 @@ STATUS_OF_REFUSAL = {
     Outcome.DELETED: 409,
     Outcome.EVIDENCE_CHANGED: 409,
     Outcome.SUPERSEDED: 409,
+    Outcome.CONTESTED: 409,
     Outcome.CONFLICT: 409,
     Outcome.BLOCKED: 422,
     Outcome.REASON_NEEDED: 422,
@@ -47,7 +48,7 @@ _AWAITS_SECOND = "Not approved yet: the override needs a second person."
 _REFUSALS = {
     403: "The caller may not decide this request, or joinwatch is read-only.",
     404: "No cluster has this name, or no request.",
-    409: "The request is decided, replaced or deleted, or its evidence has changed.",
+    409: "The request is decided, replaced, deleted or contested, or its evidence has changed.",
     422: "The request is blocked, or needs a written reason.",
 }
 
@@ -98,8 +99,8 @@ async def approve_csr(
 ) -> DecidedCsr | web.Response:
     """Audit a request again and approve it.
 
-    A `review` request needs a `reason`, and a `blocked` one cannot be approved. A refusal carries
-    an `outcome`.
+    A `review` request needs a `reason`, and a `blocked` one cannot be approved. A `contested`
+    one needs its `audit_digest`. A refusal carries an `outcome`.
     """
     return await _decide(request, path.uid, body, approve=True)
 
@@ -153,8 +154,8 @@ def _refusal(answer: Answer) -> web.Response:
 async def approve_many(request: web.Request, body: ApprovalsBody) -> Page[Answer]:
     """Approve many requests.
 
-    Each is audited and recorded like a single one, and superseded ones are skipped. The answer is
-    200 with one `outcome` for each distinct UID, in order: `approved`, or why not.
+    Each is audited and recorded like a single one, and superseded or contested ones are skipped.
+    The answer is 200 with one `outcome` for each distinct UID, in order: `approved`, or why not.
     """
     cluster = cluster_of(request)
     if strays := (body.digests or {}).keys() - set(body.uids):

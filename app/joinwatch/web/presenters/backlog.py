@@ -11,6 +11,7 @@ from joinwatch.model.matching import Matcher, name_matcher
 from joinwatch.model.requests import Kind, Request
 from joinwatch.model.value import Value
 from joinwatch.view.backlog import BacklogRow
+from joinwatch.view.lineage import lineage
 from joinwatch.web import url_state
 from joinwatch.web.presenters.candidates import Candidate, candidate_of
 from joinwatch.workflows.protocols import ClusterReader
@@ -89,7 +90,7 @@ async def _row(
     if not (named or by_retry):
         return None
     first = [candidate_of(cluster, each) for each in current[: 1 + MAX_RIVALS]]
-    lead = min(first, key=lambda candidate: candidate.rank)
+    lead = _lead_of(first)
     verdicts, hits = set(), set()
     for number, each in enumerate(named or [lead.request], 1):
         summary = cluster.requests.summary(each)
@@ -105,6 +106,13 @@ async def _row(
     others.sort(key=lambda each: each.uid not in hits)
     rivals = tuple(candidate_of(cluster, each) for each in others[:MAX_RIVALS])
     return Row(group, lead, rivals, frozenset(verdicts), lead.request.uid in hits)
+
+
+def _lead_of(candidates: list[Candidate]) -> Candidate:
+    best = min(candidates, key=lambda candidate: candidate.rank)
+    # Of two bootstrap tokens, the one that asked first keeps the row.
+    alike = (each for each in candidates if lineage(each.request) == lineage(best.request))
+    return min(alike, key=lambda each: each.request.order) if best.summary.contested else best
 
 
 def _retries(cluster: ClusterReader, group: BacklogRow) -> Iterable[Request]:

@@ -25,4 +25,6 @@ def split_for_approval(
 def _why_left_out(candidate: Candidate, off: dict[Kind, str | None]) -> str | None:
     if candidate.summary.verdict is Verdict.BLOCKED or candidate.request.superseded:
         return candidate.summary.headline
+    if candidate.summary.contested:
+        return "It has a rival. Read both, and approve the right one on its own page."
     return off[candidate.request.kind]

@@ -28,7 +28,7 @@ class Candidate(Value, frozen=True):
 
     @property
     def one_click(self) -> bool:
-        return self.summary.verdict in _ONE_CLICK
+        return self.summary.verdict in _ONE_CLICK and not self.summary.contested
 
     @property
     def rank(self) -> int:

@@ -48,6 +48,7 @@ _LOOKS: dict[str, Look] = {
     Outcome.DONE: Look("Done", "neutral", "ok"),
     Outcome.REASON_NEEDED: Look("Reason needed", "warn", "warn"),
     Outcome.EVIDENCE_CHANGED: Look("Evidence changed", "warn", "warn"),
+    Outcome.CONTESTED: Look("Has a rival", "warn", "warn"),
     Outcome.FORBIDDEN: Look("Not allowed", "bad", "blocked"),
     Outcome.UNAVAILABLE: Look("Unavailable", "bad", "warn"),
     Outcome.CONFLICT: Look("Kept changing", "warn", "warn"),
