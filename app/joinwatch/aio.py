@@ -13,6 +13,8 @@ T = TypeVar("T")
 
 _FIRST_SECONDS = 0.25
 _LONGEST_SECONDS = 8.0
+# How long a loop sleeps when it has nothing to do and will be woken for its next work.
+QUIET_SECONDS = 60.0
 
 # A background task that runs until it is cancelled.
 Loop = Callable[[Watchdog], Coroutine[None, None, None]]
@@ -54,6 +56,16 @@ class Wakeup:
             async with asyncio.timeout(seconds):
                 await self._event.wait()
         self._event.clear()
+        # However long it might have slept, a loop that gets stuck now is noticed as soon.
+        watchdog.back_within(0)
+
+    async def next_tick(
+        self, watchdog: Watchdog, seconds: float, at_most: float = QUIET_SECONDS
+    ) -> None:
+        """Like a sleep of `seconds` in a loop, but it skips the turns before it is woken."""
+        began = time.monotonic()
+        await self.wait(watchdog, at_most)
+        await Wakeup().wait(watchdog, seconds - (time.monotonic() - began) % seconds)
 
 
 async def until(condition: Callable[[], object], seconds: float) -> bool:

@@ -7,7 +7,6 @@ import socket
 import ssl
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
-from functools import partial
 
 import structlog
 from aiohttp import web
@@ -19,6 +18,7 @@ from joinwatch.model.gate import TOKEN_VARIABLE, GateMode, checked_token
 from joinwatch.model.settings import GateSettings, Settings, WebSettings
 from joinwatch.model.value import Value
 from joinwatch.store.cluster import ClusterStore
+from joinwatch.store.fleet import FleetStore
 from joinwatch.store.notices import Notices
 from joinwatch.store.schema import open_database
 from joinwatch.web.app import build_app
@@ -29,7 +29,7 @@ from joinwatch.web.tls import ReloadingTls, server_context
 from joinwatch.workflows.cluster import Cluster
 from joinwatch.workflows.fleet import Fleet
 from joinwatch.workflows.health import Health
-from joinwatch.workflows.history.store_watch import watch_store
+from joinwatch.workflows.history.store_watch import Member, StoreWatch
 from joinwatch.workflows.ingest.dump import Dump, settings_for_dump
 from joinwatch.workflows.ledger.signing_key import load_or_create
 from joinwatch.workflows.targets import open_targets
@@ -88,17 +88,17 @@ async def running(
         listener = stack.enter_context(listen(settings.web))
         gate = _open_gate(settings, stack)
         database = await stack.enter_async_context(open_database(settings.database))
-        notices = Notices(database)
+        notices, fleet_store = Notices(database), FleetStore(database)
         clusters = []
         for target in targets:
-            store = await ClusterStore.open(database, notices, target.name)
+            store = await ClusterStore.open(database, notices, target.name, fleet_store.locks)
             clusters.append(await Cluster.open(target, store, settings, timing))
             stack.push_async_callback(clusters[-1].close)
         fleet = Fleet(clusters, Health(), settings, load_or_create(settings.signing_key))
         for cluster in clusters:
             await cluster.audit_history.keys.record(fingerprint(fleet.signing_key.public_key()))
         stack.push_async_callback(fleet.health.stop)
-        _start_loops(fleet, notices if database.is_postgres else None)
+        _start_loops(fleet, fleet_store, notices)
         app = build_app(fleet)
         # No access log: a sign-in link carries the token in its query.
         runner = web.AppRunner(
@@ -149,14 +149,17 @@ async def _start_gate(gate: _GatePort, fleet: Fleet, url: str, stack: AsyncExitS
     return _url(gate.listener, tls=True)
 
 
-def _start_loops(fleet: Fleet, notices: Notices | None) -> None:
-    if notices is not None:
+def _start_loops(fleet: Fleet, store: FleetStore, notices: Notices) -> None:
+    if store.database.is_postgres:
         fleet.health.start("notices", notices.run)
+    members = (Member(each.store, each.view, each.recorder) for each in fleet.clusters.values())
+    store_watch = StoreWatch(store, members)
+    fleet.health.start("leadership", store_watch.keep_leading)
+    fleet.health.start("store", store_watch.watch)
     for cluster in fleet.clusters.values():
         with structlog.contextvars.bound_contextvars(cluster=cluster.name):
             for name, loop in cluster.loops.items():
                 fleet.health.start(f"{cluster.name}: {name}", loop)
-            fleet.health.start(f"{cluster.name}: store", partial(watch_store, cluster.store))
 
 
 async def _finish_decisions(fleet: Fleet) -> None:

@@ -57,6 +57,14 @@ class ChainGuard:
         for entry in filter(None, entries):
             self._known = max(self._known, _Position(entry.seq, entry.hash))
 
+    def expects(self, first_seen_at: datetime, seq: int, head_hash: str) -> bool:
+        """Whether a store in this state gives `check` nothing to do."""
+        return (
+            self._known == ((seq, head_hash) if seq else _START)
+            and first_seen_at == self._first_seen_at
+            and self._cluster_id not in self._database.rolled_back
+        )
+
     async def check(self) -> None:
         """The same check for a server that appends nothing.
 

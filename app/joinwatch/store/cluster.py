@@ -13,7 +13,7 @@ from joinwatch.store.database import Database
 from joinwatch.store.declarations import DeclarationStore
 from joinwatch.store.history import History
 from joinwatch.store.ledger import Ledger
-from joinwatch.store.locks import Leadership
+from joinwatch.store.locks import LeaderLocks, Leadership
 from joinwatch.store.notices import Notices
 from joinwatch.store.records import Record, write_records
 from joinwatch.store.tables import clusters
@@ -35,23 +35,33 @@ class ClusterRow(Value, frozen=True):
 
 
 class ClusterStore:
-    def __init__(self, database: Database, notices: Notices, cluster_id: int, name: str) -> None:
-        self.database = database
+    def __init__(
+        self,
+        database: Database,
+        notices: Notices,
+        cluster_id: int,
+        name: str,
+        locks: LeaderLocks | None = None,
+    ) -> None:
+        """A server gives all its clusters the same `locks`, so that they share one session."""
+        self.database = database = database.for_one_cluster()
         self.notices = notices
         self.id = cluster_id
         self.history = History(database, cluster_id)
         self.ledger = Ledger(database, cluster_id, name)
         self.declarations = DeclarationStore(database, notices, cluster_id, self.ledger)
-        self.leadership = Leadership(database, cluster_id)
+        self.leadership = Leadership(database, cluster_id, locks or LeaderLocks(database))
         self._update = update(clusters).where(clusters.c.id == cluster_id)
 
     @classmethod
-    async def open(cls, database: Database, notices: Notices, name: str) -> Self:
+    async def open(
+        cls, database: Database, notices: Notices, name: str, locks: LeaderLocks | None = None
+    ) -> Self:
         create = database.insert(clusters).values(name=name, first_seen_at=now())
         async with database.write() as connection:
             await connection.execute(create.on_conflict_do_nothing(index_elements=["name"]))
             found = await connection.execute(select(clusters.c.id).where(clusters.c.name == name))
-            store = cls(database, notices, found.scalar_one(), name)
+            store = cls(database, notices, found.scalar_one(), name, locks)
         await store.ledger.guard.check()
         return store
 

@@ -1,12 +1,13 @@
 """Connections to SQLite or PostgreSQL. Every failure is raised as a StoreError."""
 
 import asyncio
+import copy
 import sqlite3
 from collections.abc import AsyncIterator, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import asyncpg
 from sqlalchemy import URL, ExceptionContext, NullPool, Table, event, make_url
@@ -26,6 +27,10 @@ _CONNECT_SECONDS = 5.0
 _IDLE_LIMIT = "10s"
 _READ_ONLY = "25006"
 _SQLITE_READERS = 4
+# PostgreSQL connections: kept open, at most, and at most for one cluster. With the session for
+# locks and the one for LISTEN, a replica has at most 18.
+_READERS, _MOST_READERS, _CLUSTERS_READERS = 5, 9, 5
+_WRITERS, _MOST_WRITERS, _CLUSTERS_WRITERS = 3, 7, 3
 _FAILURES = (
     SQLAlchemyError,
     OSError,
@@ -83,6 +88,8 @@ class Database:
         # The ids of the clusters whose ledger lacks entries that this process has seen.
         self.rolled_back: set[int] = set()
         self._file_guard: FileGuard | None = None
+        self._read_slots: asyncio.Semaphore | None = None
+        self._write_slots: asyncio.Semaphore | None = None
         if self.file:
             self._reader = _sqlite_engine(self.file, "BEGIN", pool_size=_SQLITE_READERS)
             # SQLite allows one writer at a time, so writers queue for a pool of one connection.
@@ -90,9 +97,18 @@ class Database:
         else:
             # Separate pools, so that a connection that was opened to a standby for reading is never
             # used to write.
-            self._reader = self._postgres_engine(pool_size=6, max_overflow=5, pool_pre_ping=True)
-            self._writer = self._postgres_engine(pool_size=3, max_overflow=4, pool_pre_ping=True)
+            self._reader = self._postgres_engine(**_pool(_READERS, _MOST_READERS))
+            self._writer = self._postgres_engine(**_pool(_WRITERS, _MOST_WRITERS))
             self._dedicated = self._postgres_engine(poolclass=NullPool)
+
+    def for_one_cluster(self) -> Self:
+        """The same database, but a cluster whose statements hang cannot take every connection."""
+        if not self.is_postgres:
+            return self
+        limited = copy.copy(self)
+        limited._read_slots = asyncio.Semaphore(_CLUSTERS_READERS)
+        limited._write_slots = asyncio.Semaphore(_CLUSTERS_WRITERS)
+        return limited
 
     @property
     def loss(self) -> Loss | None:
@@ -132,14 +148,14 @@ class Database:
     @asynccontextmanager
     async def read(self) -> AsyncIterator[AsyncConnection]:
         with as_store_error(self.label):
-            async with self._reader.connect() as connection:
+            async with _one_of(self._read_slots), self._reader.connect() as connection:
                 yield connection
 
     @asynccontextmanager
     async def write(self) -> AsyncIterator[AsyncConnection]:
         """A transaction that is on disk when the block ends."""
         with as_store_error(self.label):
-            async with self._writer.begin() as connection:
+            async with _one_of(self._write_slots), self._writer.begin() as connection:
                 yield connection
 
     async def dedicated(self) -> AsyncConnection:
@@ -194,6 +210,26 @@ class Database:
                 context.is_disconnect = True
 
         return engine
+
+
+def _pool(kept: int, most: int) -> dict[str, Any]:
+    return {"pool_size": kept, "max_overflow": most - kept, "pool_pre_ping": True}
+
+
+@asynccontextmanager
+async def _one_of(slots: asyncio.Semaphore | None) -> AsyncIterator[None]:
+    if slots is None:
+        yield
+        return
+    try:
+        async with asyncio.timeout(STATEMENT_SECONDS if slots.locked() else None):
+            await slots.acquire()
+    except TimeoutError:
+        raise ConnectionError("this cluster's earlier statements have not finished") from None
+    try:
+        yield
+    finally:
+        slots.release()
 
 
 def _sqlite_engine(file: Path, begin: str, pool_size: int) -> AsyncEngine:

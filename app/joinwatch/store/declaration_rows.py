@@ -24,6 +24,7 @@ _KIND_OF: dict[type, str] = {
     FirstApproval: "first-approval",
 }
 _SHAPE_OF = {kind: shape for shape, kind in _KIND_OF.items()}
+KINDS = tuple(_SHAPE_OF)
 
 
 class DeclarationRows:

@@ -55,3 +55,11 @@ class ProblemsChanged(Value, frozen=True):
     """A problem opened, closed or changed, or the rules can see more or less than before."""
 
     open: int
+
+
+class BeganLeading(Value, frozen=True):
+    """This replica may now act for the cluster. Another may have done so until now."""
+
+
+class StoreChanged(Value, frozen=True):
+    """The ledger, the pause or the declarations may have changed, or the store cannot be read."""

@@ -13,7 +13,7 @@ from typing import Protocol
 
 import structlog
 
-from joinwatch.aio import Wakeup, until
+from joinwatch.aio import QUIET_SECONDS, Wakeup, until
 from joinwatch.model.history import BlindSpell, Fact
 from joinwatch.model.ledger import Draft
 from joinwatch.model.sources import ClusterState
@@ -24,12 +24,12 @@ from joinwatch.store.database import STATEMENT_SECONDS, RejectedError, StoreErro
 from joinwatch.store.locks import LEADER_SILENCE_SECONDS
 from joinwatch.store.records import Record, record_key
 from joinwatch.view.cluster import ClusterView
+from joinwatch.workflows.events import BeganLeading
 
 log = structlog.get_logger()
 
 _BATCH = 500
 _GATHER_SECONDS = 0.4
-_TICK_SECONDS = 2.0
 # Watchers wait for the store above the first size. The second bounds memory while it is down.
 _CROWDED = 2000
 _MAX_BUFFERED = 40_000
@@ -71,6 +71,7 @@ class Recorder:
         self._wakeup = Wakeup()
         self._hurry = Wakeup()
         self._wrote_at = float("-inf")
+        self._wrote_in_term: int | None = None
         self._following = False
         # Why the store cannot be used, while it cannot.
         self.error: str | None = None
@@ -82,7 +83,26 @@ class Recorder:
     def leading(self) -> bool:
         """Whether this replica surely holds the lock, so that it may act for the cluster."""
         recent = time.monotonic() - self._wrote_at < LEADER_SILENCE_SECONDS - 1
-        return self._store.leadership.held and recent and self.error is None
+        leadership = self._store.leadership
+        this_term = leadership.surely_held and leadership.term == self._wrote_in_term
+        return this_term and recent and self.error is None
+
+    @property
+    def follows(self) -> bool:
+        return self._following and self._healthy and not self._store.leadership.held
+
+    @property
+    def has_nothing_to_write(self) -> bool:
+        return self.leading and self._healthy and not self._buffer
+
+    @property
+    def misses_nothing(self) -> bool:
+        """Whether the history is whole once the buffer is written."""
+        return self._view.state is ClusterState.LIVE and not self.overflowed_at
+
+    @property
+    def _healthy(self) -> bool:
+        return self.error is None and self._store.database.loss is None
 
     @property
     def status(self) -> StoreStatus:
@@ -126,10 +146,15 @@ class Recorder:
             self._hurry.set()
             await until(written, 1.0)
 
+    def wake(self) -> None:
+        self._wakeup.set()
+        self._hurry.set()
+
     async def run(self, watchdog: Watchdog) -> None:
+        """While there is nothing to write, `StoreWatch` does the regular work for all clusters."""
         while True:
             await self.turn(watchdog)
-            await self._wakeup.wait(watchdog, _TICK_SECONDS)
+            await self._wakeup.wait(watchdog, QUIET_SECONDS)
             await self._hurry.wait(watchdog, _GATHER_SECONDS)
 
     async def turn(self, watchdog: Watchdog) -> None:
@@ -137,16 +162,27 @@ class Recorder:
         try:
             held = await self._store.leadership.try_to_take()
             if self._following or not held:
-                self._drop_covered((await self._store.row()).recorded_until)
+                self.drop_covered((await self._store.row()).recorded_until)
             self._following = not held
             if held:
                 await self._flush(watchdog)
         except StoreError as error:
-            if self.error is None:
-                log.error("history is not being recorded", reason=str(error))
-            self.error = str(error)
+            self.note_failure(error)
         else:
             self._recovered()
+
+    def note_failure(self, error: StoreError) -> None:
+        if self.error is None:
+            log.error("history is not being recorded", reason=str(error))
+        self.error = str(error)
+
+    def note_written(self, started: float) -> None:
+        """A write as the leader, which began at that monotonic time, has been committed."""
+        was_leading = self.leading
+        self._wrote_at, self._wrote_in_term = started, self._store.leadership.term
+        self._recovered()
+        if not was_leading:
+            self._view.events.publish(BeganLeading())
 
     def _recovered(self) -> None:
         if self.error is not None:
@@ -162,7 +198,6 @@ class Recorder:
             try:
                 await self._write([record for _, (_, record) in batch], complete)
             except RejectedError as error:
-                await self._store.leadership.try_to_take()
                 if len(batch) > 1:
                     one_by_one = len(batch)
                     continue
@@ -177,15 +212,13 @@ class Recorder:
 
     async def _write(self, batch: list[Record | Draft], complete: bool) -> None:
         started = time.monotonic()
-        whole = complete and self._view.state is ClusterState.LIVE and not self.overflowed_at
-        recorded_until = now() if whole else None
+        recorded_until = now() if complete and self.misses_nothing else None
         drafts, facts = await self.complete([each for each in batch if isinstance(each, Draft)])
         records = [record for record in batch if not isinstance(record, Draft)]
         await self._store.record([*records, *facts], drafts, recorded_until)
-        self._wrote_at = started
-        self._recovered()
+        self.note_written(started)
 
-    def _drop_covered(self, recorded_until: datetime | None) -> None:
+    def drop_covered(self, recorded_until: datetime | None) -> None:
         if recorded_until is None:
             return
         covered = recorded_until - _FOLLOWER_MARGIN
