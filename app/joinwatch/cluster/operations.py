@@ -1,21 +1,26 @@
 """The single calls that joinwatch makes: fresh reads, and its few writes."""
 
+from collections.abc import Collection
 from typing import Any
 from urllib.parse import quote
 
 import msgspec
 
 from joinwatch.cluster.client import CALL_SECONDS, Client, ClusterError
+from joinwatch.cluster.decode.common import name_of
 from joinwatch.cluster.decode.depth import decode_any
 from joinwatch.cluster.decode.nodes import decode_node
 from joinwatch.cluster.decode.requests import decode_request
 from joinwatch.cluster.resources import NODES, REQUESTS
+from joinwatch.cluster.watch_wire import read_page
 from joinwatch.model.actors import OURSELVES
 from joinwatch.model.decisions import OUR_REASONS
 from joinwatch.model.nodes import Node
 from joinwatch.model.requests import Request
 from joinwatch.model.resources import rbac_rule
 from joinwatch.model.value import Value, now, rfc3339
+
+_PAGE_SIZE = 500
 
 
 class Fetched(Value, frozen=True):
@@ -28,10 +33,15 @@ class Fetched(Value, frozen=True):
 
 async def read_request(client: Client, name: str) -> Fetched | None:
     raw = await _read(client, f"{REQUESTS.path}/{quote(name, safe='')}", REQUESTS.rule)
-    if raw is None:
-        return None
+    return None if raw is None else fetched_from(raw)
+
+
+def fetched_from(raw: bytes, held: Request | None = None) -> Fetched:
+    """A request's PEM cannot change, so it is not parsed again if `held` has the same UID."""
     try:
-        request, documents = decode_request(raw)
+        request, documents = decode_request(
+            raw, lambda uid: held if held and held.uid == uid else None
+        )
     except msgspec.DecodeError as error:
         raise ClusterError(f"the API server sent a request that cannot be read: {error}") from None
     return Fetched(request, documents.request_pem, raw)
@@ -39,10 +49,39 @@ async def read_request(client: Client, name: str) -> Fetched | None:
 
 async def read_node(client: Client, name: str) -> Node | None:
     raw = await _read(client, f"{NODES.path}/{quote(name, safe='')}", NODES.rule)
+    return None if raw is None else node_from(raw)
+
+
+def node_from(raw: bytes) -> Node:
     try:
-        return None if raw is None else decode_node(raw)
+        return decode_node(raw)
     except msgspec.DecodeError as error:
         raise ClusterError(f"the API server sent a Node that cannot be read: {error}") from None
+
+
+async def read_requests(client: Client, names: Collection[str]) -> dict[str, bytes]:
+    return await _list(client, REQUESTS.path, names)
+
+
+async def read_nodes(client: Client, names: Collection[str]) -> dict[str, bytes]:
+    return await _list(client, NODES.path, names)
+
+
+async def _list(client: Client, path: str, names: Collection[str]) -> dict[str, bytes]:
+    """Those that exist, by name. With no resourceVersion, the server answers with the present."""
+    found: dict[str, bytes] = {}
+    params: dict[str, str | int] = {"limit": _PAGE_SIZE}
+    while True:
+        page = read_page(await client.call("GET", path, params))
+        try:
+            found |= {
+                name: bytes(raw) for raw in page.items or () if (name := name_of(raw)) in names
+            }
+        except msgspec.DecodeError as error:
+            raise ClusterError(f"the API server sent a list that cannot be read: {error}") from None
+        if not page.metadata.token:
+            return found
+        params["continue"] = page.metadata.token
 
 
 async def _read(client: Client, path: str, rule: str) -> bytes | None:
@@ -59,6 +98,8 @@ async def put_decision(
 ) -> None:
     """The body carries the uid and resourceVersion that were audited; any change gives 409."""
     body = decode_any(fetched.raw)
+    # The items of a list do not say what they are.
+    body |= {"apiVersion": f"{REQUESTS.group}/v1", "kind": "CertificateSigningRequest"}
     body["metadata"].pop("managedFields", None)
     if not body["metadata"].get("resourceVersion"):
         raise ClusterError("the request has no resourceVersion to hold the decision to", 422)

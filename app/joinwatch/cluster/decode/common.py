@@ -30,6 +30,7 @@ class Condition(Wire, frozen=True):
 
 class _Identity(Wire, frozen=True):
     uid: str
+    name: str = ""
     resource_version: str = ""
 
 
@@ -42,6 +43,10 @@ _decode_identified = decoder(_Identified)
 
 def uid_of(raw: Raw) -> str:
     return _decode_identified(raw).metadata.uid
+
+
+def name_of(raw: Raw) -> str:
+    return _decode_identified(raw).metadata.name
 
 
 def version_of(raw: Raw) -> tuple[str, int | None]:

@@ -28,7 +28,7 @@ Review = Callable[[], Awaitable[Actor]]
 
 
 class OrderTaker(Protocol):
-    async def decide(self, order: Order, veto: Veto) -> Answer: ...
+    def together(self, orders: list[Order], /) -> Callable[[Order, Veto], Awaitable[Answer]]: ...
     def untried(self, order: Order, why: str) -> Answer: ...
     async def shown(self, answers: list[Answer]) -> None: ...
 
@@ -110,7 +110,7 @@ async def decide_all(
     if len(orders) > MAX_BULK:
         raise InvalidInputError(f"uids: at most {MAX_BULK} at once, not {len(orders)}")
     answers: dict[str, Answer] = {}
-    remaining = iter(orders)
+    decide, remaining = decider.together(orders), iter(orders)
     failures: list[Answer] = []
     lapsed: asyncio.Task[str] | None = None
 
@@ -126,7 +126,7 @@ async def decide_all(
         if len(failures) >= _GIVE_UP_AFTER:
             why = f"Not tried, after many failures. The last: {failures[-1].message}"
             return decider.untried(order, why)
-        answer = await decider.decide(order, veto)
+        answer = await decide(order, veto)
         if answer.outcome is Outcome.UNAVAILABLE:
             failures.append(answer)
         else:

@@ -43,15 +43,15 @@ from joinwatch.model.declarations import Expectation, Premise
 from joinwatch.model.errors import UnavailableError
 from joinwatch.model.ledger import Entry, Outcome
 from joinwatch.model.names import canonical_dns
-from joinwatch.model.nodes import Node
-from joinwatch.model.requests import Kind, Request
-from joinwatch.model.sources import NODES, ClusterState
+from joinwatch.model.requests import Request
+from joinwatch.model.sources import ClusterState
 from joinwatch.model.value import now
 from joinwatch.store.database import StoreError
 from joinwatch.view.cluster import ClusterView
 from joinwatch.view.evidence import gather_with_node
 from joinwatch.workflows.automation.pause import Pause
 from joinwatch.workflows.decisions.declarations import Declarations
+from joinwatch.workflows.decisions.reads import Reads
 from joinwatch.workflows.decisions.sender import Sender
 from joinwatch.workflows.decisions.trial import Trial
 from joinwatch.workflows.decisions.two_people import TwoPeople
@@ -101,6 +101,7 @@ class Decider:
         self.read_only = read_only
         self.intents_under_way: set[str] = set()
         self._calls = asyncio.Semaphore(_CONCURRENT_CALLS)
+        self._reads = Reads(view, client, self._calls)
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self._tasks = Tasks("decision")
         self._forbidden = ForbiddenAttempts()
@@ -117,6 +118,11 @@ class Decider:
             return self.untried(order, "joinwatch is shutting down.")
         order = replace(order, reason=written_reason(order.reason))
         return await self._tasks.finish(self._decide(order, veto, trial or Trial()))
+
+    def together(self, orders: list[Order]) -> Callable[[Order, Veto], Awaitable[Answer]]:
+        """Like `decide`, for these orders, which may then share their reads of the cluster."""
+        reads = self._reads.shared_by(order.uid for order in orders)
+        return lambda order, veto: self.decide(order, veto, Trial(reads=reads))
 
     def untried(self, order: Order, why: str) -> Answer:
         return untried(order.uid, self._view.requests.get(order.uid), why)
@@ -165,7 +171,8 @@ class Decider:
         """None means that the request changed under us, and all must be done again."""
         if refusal := await self._not_permitted(order, known):
             return await self._refuse(order, known, refusal)
-        fetched, node = await self._read_again(known)
+        await self._resolver.refresh_for(known)
+        fetched, node = await (trial.reads or self._reads).of(known)
         if refusal := why_not_waiting(order.uid, fetched.request if fetched else None):
             return await self._refuse(order, known, refusal)
         assert fetched is not None
@@ -250,15 +257,6 @@ class Decider:
         if self._view.state is ClusterState.SYNCING:
             raise UnavailableError("joinwatch is still loading the cluster")
         return None
-
-    async def _read_again(self, known: Request) -> tuple[Fetched | None, Node | None]:
-        """The Node too: a watch can lag, and a Node that just registered changes the verdict."""
-        await self._resolver.refresh_for(known)
-        node = self._view.nodes.get(known.node or "")
-        async with self._calls:
-            if known.node and known.kind is not Kind.OTHER and self._view.is_live(NODES):
-                node = await operations.read_node(self._client, known.node)
-            return await operations.read_request(self._client, known.name), node
 
     async def _dry_run(self, order: Order, fetched: Fetched, trial: Trial) -> bool:
         """False means that the request has changed. Raises what the write itself would raise."""

@@ -6,7 +6,7 @@ record what came of it.
 
 import asyncio
 import secrets
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 
 import structlog
 from msgspec.structs import replace
@@ -121,6 +121,9 @@ class Deleter:
         if self._tasks.closing:
             return self.untried(order, "joinwatch is shutting down.")
         return await self._tasks.finish(self._answer(order, veto))
+
+    def together(self, _: list[Order], /) -> Callable[[Order, Veto], Awaitable[Answer]]:
+        return self.decide
 
     def untried(self, order: Order, why: str) -> Answer:
         return untried(order.uid, self._view.requests.get(order.uid), why)
