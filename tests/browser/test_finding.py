@@ -6,8 +6,7 @@ from joinwatch.sandbox import inventory
 async def test_a_pasted_name_leads_to_the_node_and_limits_a_bulk_approval(
     admin, start_joinwatch, browser
 ):
-    await admin.install_inventory()
-    await admin.create(inventory.machine("infra-x7k2p", ["192.0.2.1"], node="infra-1"))
+    await admin.add(inventory.machine("infra-x7k2p", ["192.0.2.1"], node="infra-1"))
     joinwatch = await start_joinwatch()
     for number in (1, 2):
         await admin.create_node(f"infra-{number}", [f"192.0.2.{number}"])

@@ -1,10 +1,13 @@
 import random
+from datetime import timedelta
 
 import pytest
 from sqlalchemy import select
 
 from joinwatch.model.ledger import Action, Draft, EntryFilter, Outcome
 from joinwatch.model.matching import actor_matcher, name_matcher
+from joinwatch.model.requests import Content, Request
+from joinwatch.model.value import now
 from joinwatch.store import ledger_matching
 from joinwatch.store.cluster import ClusterStore
 from joinwatch.store.matching import matching
@@ -37,6 +40,22 @@ async def test_sql_matches_exactly_what_python_matches(store):
         for wanted in map(name_matcher, typed):
             found = await connection.scalars(ours.where(matching(table.c.node, wanted)))
             assert list(found) == list(filter(wanted.matches, nodes)), wanted
+
+
+async def test_stored_requests_are_found_by_name_node_or_uid_newest_first(store):
+    names = [("csr-W1", None), ("csr-b", "w10"), ("csr-c", "db"), ("csr-d", "cp-1")]
+    requests = [
+        Request(f"u{n}", name, now() + timedelta(hours=n), "signer", "ada", Content(), node)
+        for n, (name, node) in enumerate(names)
+    ]
+    await store.leadership.try_to_take()
+    await store.record(requests, [], None)
+    await store.leadership.release()
+    wanted, uid = name_matcher("w1"), name_matcher("U3")
+    find = store.history.uids_matching
+    assert await find(wanted, wanted.or_named(["db"]), 9) == ["u2", "u1", "u0"]
+    assert await find(wanted, wanted, 1) == ["u1"]
+    assert await find(uid, uid, 9) == ["u3"]
 
 
 async def test_entries_are_found_alike_whether_few_or_many_match(store, monkeypatch):

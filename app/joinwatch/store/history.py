@@ -7,7 +7,7 @@ from operator import or_
 from typing import Any, TypeVar
 
 import msgspec
-from sqlalchemy import ColumnElement, Select, Table, select, tuple_
+from sqlalchemy import ColumnElement, Select, Table, func, select, tuple_
 
 from joinwatch.inventory import kinds
 from joinwatch.model.audit import Audit
@@ -21,7 +21,7 @@ from joinwatch.model.requests import Documents, Request, State
 from joinwatch.store import tables
 from joinwatch.store.database import Database
 from joinwatch.store.filters import narrowest_first
-from joinwatch.store.matching import matching
+from joinwatch.store.matching import matching, values_matching
 from joinwatch.store.records import stored_name
 
 T = TypeVar("T")
@@ -104,15 +104,27 @@ class History:
         )
         return await self._page_of_requests(self.bodies(tables.requests, *wanted), limit, cursor)
 
-    async def gone_requests_matching(
-        self, wanted: Matcher, nodes: Matcher, limit: int
-    ) -> list[Request]:
-        """By name, UID or node, newest first. The names that one asked for are in no column."""
+    async def uids_matching(self, wanted: Matcher, nodes: Matcher, limit: int) -> list[str]:
+        """Of requests by name, UID or node, newest first. Only indexes are read."""
         column = tables.requests.c
-        uids = sorted(wanted.names.union(wanted.parts))
-        found = matching(column.name, wanted) | matching(column.node, nodes) | column.uid.in_(uids)
-        query = self.bodies(tables.requests, column.gone_at.is_not(None), found)
-        return (await self._page_of_requests(query, limit, None)).items
+        ways = (
+            matching(column.name, wanted),
+            column.node.in_(values_matching(tables.requests, "node", self._cluster_id, nodes)),
+            column.uid.in_(wanted.names.union(wanted.parts)),
+        )
+        ours = select(column.created_at, column.uid).where(column.cluster_id == self._cluster_id)
+        # An expression, or the planner would read whole rows in the order of their time.
+        newest = ours.order_by(func.coalesce(column.created_at, column.created_at).desc())
+        found: set[tuple[datetime, str]] = set()
+        async with self._database.read() as connection:
+            for way in ways:
+                rows = await connection.execute(newest.where(way).limit(limit))
+                found.update((at, uid) for at, uid in rows)
+        return [uid for _, uid in sorted(found, reverse=True)[:limit]]
+
+    async def requests_with(self, uids: Collection[str]) -> list[Request]:
+        query = self.bodies(tables.requests, tables.requests.c.uid.in_(uids))
+        return await self.decoded(Request, query)
 
     async def decided_requests(self, limit: int, cursor: str | None = None) -> Page[Request]:
         """Newest first."""

@@ -247,8 +247,7 @@ class Ledger:
         """Uses one bound on each side. Given two, SQLite may start at the wider one and scan."""
         names = ("csr_uid", "node", "actor", "outcome")
         equal = narrowest_first({ledger.c[name]: getattr(where, name) for name in names})
-        bounds = ledger.c.seq > period.above, ledger.c.seq < period.below
-        return self._entries.where(*equal, *bounds, *period.conditions)
+        return self._entries.where(*equal, *period.bounds, *period.conditions)
 
     async def period(self, where: EntryFilter, unbroken: bool = False) -> Period:
         """Where the entries lie that match the times and the typed text."""

@@ -2,13 +2,14 @@
 
 from typing import Any
 
+from msgspec.structs import replace
 from sqlalchemy import ColumnElement, Select, and_, exists, func, or_, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from joinwatch.model.ledger import Action, EntryFilter
 from joinwatch.model.matching import Matcher
 from joinwatch.store.ledger_periods import Period
-from joinwatch.store.matching import matching
+from joinwatch.store.matching import matching, values_matching
 from joinwatch.store.tables import ledger
 
 # Up to this many entries are listed by number. With more, reading in order soon fills a page.
@@ -32,14 +33,14 @@ class Matches:
 
     async def _by_node(self, period: Period, wanted: Matcher) -> Period:
         if (seqs := await self._few("node", wanted)) is not None:
-            return _narrowed(period, ledger.c.seq.in_(seqs))
+            return _only(period, seqs)
         first, last = await self._ends("node", wanted)
         return _narrowed(period, matching(ledger.c.node, wanted), first, last)
 
     async def _by_actor(self, period: Period, wanted: Matcher) -> Period:
         """An outside decision also matches by the user that a later entry names for it."""
         if (seqs := await self._few("actor", wanted)) is not None:
-            return _narrowed(period, ledger.c.seq.in_(seqs + await self._decisions_named(seqs)))
+            return _only(period, seqs + await self._decisions_named(seqs))
         naming = ledger.alias("naming")
         named = exists().where(
             naming.c.cluster_id == self._cluster_id,
@@ -78,21 +79,16 @@ class Matches:
         return ends[0] or 0, ends[1] or 0
 
     def _names(self, column: str, wanted: Matcher) -> Select[Any]:
-        """Steps through the column's index from each value to the next, so repeats cost nothing."""
-        other = ledger.alias()
-        value = other.c[column]
-        lowest = (
-            select(value).where(other.c.cluster_id == self._cluster_id).order_by(value).limit(1)
-        )
-        start = lowest.where(value.is_not(None)).scalar_subquery()
-        names = select(start.label("name")).cte(recursive=True)
-        following = lowest.where(value > names.c.name).correlate(names).scalar_subquery()
-        names = names.union_all(select(following).where(names.c.name.is_not(None)))
-        return select(names.c.name).where(matching(names.c.name, wanted))
+        return values_matching(ledger, column, self._cluster_id, wanted)
+
+
+def _only(period: Period, seqs: list[int]) -> Period:
+    listed = frozenset(seqs)
+    return replace(period, seqs=listed if period.seqs is None else listed & period.seqs)
 
 
 def _narrowed(
     period: Period, condition: ColumnElement[bool], first: int = 0, last: int | None = None
 ) -> Period:
     below = period.below if last is None else min(period.below, last + 1)
-    return Period(max(period.above, first - 1), below, (*period.conditions, condition))
+    return Period(max(period.above, first - 1), below, (*period.conditions, condition), period.seqs)

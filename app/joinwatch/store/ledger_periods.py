@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import ColumnElement, and_, exists, func, or_, select
+from sqlalchemy import ColumnElement, and_, exists, false, func, or_, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from joinwatch.model.entry_times import times_of
@@ -20,6 +20,17 @@ class Period(Value, frozen=True):
     above: int
     below: int
     conditions: tuple[ColumnElement[bool], ...] = ()
+    # If given, only these numbers are its entries.
+    seqs: frozenset[int] | None = None
+
+    @property
+    def bounds(self) -> list[ColumnElement[bool]]:
+        """A list or a range. Given both, SQLite reads the whole range."""
+        seq = ledger.c.seq
+        if self.seqs is None:
+            return [seq > self.above, seq < self.below]
+        listed = sorted(each for each in self.seqs if self.above < each < self.below)
+        return [seq.in_(listed) if listed else false()]
 
 
 def time_rows(cluster_id: int, entry: Entry) -> list[dict[str, Any]]:

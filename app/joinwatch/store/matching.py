@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from sqlalchemy import ColumnElement, func, or_, true
+from sqlalchemy import ColumnElement, Select, Table, func, or_, select, true
 
 from joinwatch.model.matching import Matcher
 
@@ -23,6 +23,18 @@ def matching(column: ColumnElement[Any], matcher: Matcher) -> ColumnElement[bool
     if others := sorted(matcher.names.difference(plain)):
         conditions.append(column.regexp_match(f"^(?:{'|'.join(map(_in_any_case, others))})$"))
     return or_(*conditions)
+
+
+def values_matching(table: Table, column: str, cluster_id: int, matcher: Matcher) -> Select[Any]:
+    """Steps through the column's index from each value to the next, so repeats cost nothing."""
+    rows = table.alias()
+    value = rows.c[column]
+    lowest = select(value).where(rows.c.cluster_id == cluster_id).order_by(value).limit(1)
+    start = lowest.where(value.is_not(None)).scalar_subquery()
+    names = select(start.label("name")).cte(recursive=True)
+    following = lowest.where(value > names.c.name).correlate(names).scalar_subquery()
+    names = names.union_all(select(following).where(names.c.name.is_not(None)))
+    return select(names.c.name).where(matching(names.c.name, matcher))
 
 
 def _in_any_case(text: str) -> str:

@@ -65,18 +65,18 @@ class Finder:
 
     async def requests(self, wanted: Matcher, nodes: Matcher) -> FoundRequests:
         """Those that match, and those of the `nodes`. Deleted ones come from the store."""
-        await self._recorder.caught_up()
-        stored = await self._history.gone_requests_matching(wanted, nodes, _STORED_REQUESTS + 1)
-        found = {request.uid: request for request in stored[:_STORED_REQUESTS]}
-        for number, request in enumerate(list(self._view.requests), 1):
+        found, held = [], {request.uid: request for request in self._view.requests}
+        for number, request in enumerate(held.values(), 1):
             if nodes.matches(request.node) or request.matches(wanted):
-                found[request.uid] = request
+                found.append(request)
             if number % _REQUESTS_A_TURN == 0:
                 await asyncio.sleep(0)
-        items = sorted(
-            found.values(), key=lambda r: (r.waiting and not r.superseded, r.order), reverse=True
-        )
-        return FoundRequests(items, len(stored) <= _STORED_REQUESTS)
+        await self._recorder.caught_up()
+        uids = await self._history.uids_matching(wanted, nodes, len(found) + _STORED_REQUESTS + 1)
+        gone = [uid for uid in uids if uid not in held]
+        found += await self._history.requests_with(gone[:_STORED_REQUESTS])
+        found.sort(key=lambda r: (r.waiting and not r.superseded, r.order), reverse=True)
+        return FoundRequests(found, len(gone) <= _STORED_REQUESTS)
 
     def _is_node(self, name: str) -> bool:
         view = self._view

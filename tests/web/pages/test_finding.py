@@ -6,6 +6,7 @@ import io
 import re
 from urllib.parse import quote
 
+import pytest
 from msgspec.structs import replace
 
 from joinwatch.model.ledger import Action, Draft, Outcome
@@ -18,6 +19,7 @@ from tests.web.pages.reading import get, nodes_in_rows, words
 from tests.web.pages.scene import POLICY, file_consistent
 
 
+@pytest.mark.slow
 async def test_every_box_finds_a_node_by_any_of_its_forms(admin, start_joinwatch):
     joinwatch = await start_joinwatch(policy=POLICY, grace_seconds=0)
     await joinwatch.seen(await admin.file_client("worker-1"))
