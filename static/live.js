@@ -1,7 +1,8 @@
 // Keeps a page current: on any event it fetches the page again and merges what changed.
 
 import { keepTime } from "./clock.js";
-import { regions, rememberRegions, updateRegions } from "./regions.js";
+import { renewCsrfToken, showTrouble, troubleOf } from "./connection.js";
+import { rememberRegions, updateRegions } from "./regions.js";
 import { approveInPlace, shownRequests, updateRows } from "./rows.js";
 import { follow } from "./stream.js";
 
@@ -10,31 +11,28 @@ const MIN_PAUSE_MS = 300;
 const REST_FACTOR = 4;
 // Some changes, such as a broken policy file, come with no event.
 const POLL_MS = 20_000;
+// The list of clusters has no stream: one for each would use up the browser's connections.
+const POLL_WITHOUT_STREAM_MS = 5000;
+// Time for a fetch to tell why the stream was lost.
+const DOUBT_MS = 1000;
 const TIMEOUT_MS = 15_000;
 
-const [notices, lost, refused, offer, disconnected] = ["notices", "lost", "refused", "offer", "disconnected"].map(
-  (id) => document.getElementById(id),
-);
-const hasLiveContent = regions().some((region) => region.closest("main") && region.id !== "warnings");
+const [notices, refused, offer] = ["notices", "refused", "offer"].map((id) => document.getElementById(id));
+const hasLiveContent = Boolean(document.querySelector("#page[data-live], #page [data-live]"));
+if (hasLiveContent) document.getElementById("page").dataset.live = "offer";
 
 let latest = null;
 let currentAt = new Date();
-let [wanted, running, signedOut] = [false, false, false];
+let trouble = null;
+let [wanted, running] = [false, false];
 
-function showConnection(connected) {
-  document.body.classList.toggle("offline", !connected);
-  lost.hidden = disconnected.hidden = connected;
-  const since = `This page is as of ${currentAt.toISOString().slice(11, 19)} UTC.`;
-  const text = signedOut
-    ? `You are no longer signed in. ${since} Reload it to sign in.`
-    : `The connection to joinwatch is lost. ${since} Trying again…`;
-  if (!connected && lost.lastChild.textContent !== text) lost.lastChild.textContent = text;
-}
+const showConnection = () => showTrouble(trouble ?? (isStreaming() ? null : "offline"), currentAt);
 
 function merge({ asked }) {
   if (!latest) return;
-  const held = updateRegions(latest, { asked });
-  const news = updateRows(latest) ?? held;
+  const blind = "blind" in latest.getElementById("notices").dataset;
+  const held = updateRegions(latest, { asked, blind });
+  const news = updateRows(latest, { blind }) ?? held;
   offer.hidden = !news;
   if (news && offer.textContent !== `${news}: show`) offer.textContent = `${news}: show`;
 }
@@ -45,9 +43,8 @@ async function fetchPage() {
     redirect: "manual",
     signal: AbortSignal.timeout(TIMEOUT_MS),
   });
-  signedOut = response.type === "opaqueredirect" || [401, 403].includes(response.status);
-  if (!response.ok) throw new Error(`status ${response.status}`);
-  return new DOMParser().parseFromString(await response.text(), "text/html");
+  const page = new DOMParser().parseFromString(await response.text(), "text/html");
+  return [response, page.getElementById("notices") && page];
 }
 
 // However many events arrive meanwhile, one more fetch follows the one under way.
@@ -58,9 +55,17 @@ async function refresh() {
   while (wanted && !document.hidden) {
     wanted = false;
     const began = performance.now();
-    const page = await fetchPage().catch(() => null);
-    if (page) [latest, currentAt] = [page, new Date()];
-    showConnection(Boolean(page) && isStreaming());
+    const [response, page] = await fetchPage().catch(() => []);
+    trouble = troubleOf(response, page);
+    if (!trouble) {
+      [latest, currentAt] = [page, new Date()];
+      renewCsrfToken(page);
+    } else if (page && trouble === "failing") {
+      // The warnings on an error page say what is wrong.
+      page.getElementById("page").remove();
+      latest = page;
+    }
+    showConnection();
     merge({ asked: false });
     const rest = Math.min(REST_FACTOR * (performance.now() - began), 5000);
     await new Promise((resume) => setTimeout(resume, Math.max(MIN_PAUSE_MS, rest)));
@@ -68,10 +73,19 @@ async function refresh() {
   running = false;
 }
 
+function onLost() {
+  refresh();
+  setTimeout(() => document.hidden || showConnection(), DOUBT_MS);
+}
+
 rememberRegions();
 keepTime(notices.dataset.now);
-const isStreaming = follow(notices.dataset.events, { onNews: refresh, onLost: () => showConnection(false) });
-setInterval(refresh, POLL_MS);
+const { events } = notices.dataset;
+const isStreaming = events ? follow(events, { onNews: refresh, onLost }) : () => true;
+setInterval(refresh, events ? POLL_MS : POLL_WITHOUT_STREAM_MS);
+if (!events) document.addEventListener("visibilitychange", refresh);
+// Other clusters send this page no events.
+document.querySelector(".menu:has(.freshness)")?.addEventListener("toggle", refresh);
 
 approveInPlace({
   onAnswer(refusal) {

@@ -7,6 +7,7 @@ from typing import Any
 import aiohttp
 import msgspec
 
+from joinwatch.cluster.connection_errors import why_unreachable
 from joinwatch.cluster.credentials import Credentials, Session
 from joinwatch.cluster.server_names import PeerResponse, ServerNames
 from joinwatch.model.errors import UnavailableError
@@ -92,7 +93,7 @@ class Client:
                 f"the API server's answer is not valid HTTP ({error.status})"
             ) from None
         except (aiohttp.ClientError, OSError) as error:
-            reason = printable(str(error) or type(error).__name__, 300)
+            reason = why_unreachable(error)
             unconnected = isinstance(error, aiohttp.ClientConnectorError)
             kind = NotConnectedError if unconnected else ClusterError
             raise kind(f"cannot reach the API server: {reason}") from None

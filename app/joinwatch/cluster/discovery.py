@@ -88,7 +88,7 @@ class Discovery:
 
         It is an error if a `required` one does not.
         """
-        since = now()
+        since = current_at = now()
         while True:
             watchdog.back_within(4 * CALL_SECONDS)
             retry_after = 0.0
@@ -98,7 +98,7 @@ class Discovery:
                     raise ClusterError(f"the management cluster does not serve {resource.title}")
             except ClusterError as error:
                 retry_after = error.retry_after
-                sink.report(status_of(resource, SourceState.STALE, since, str(error)))
+                sink.report(status_of(resource, SourceState.STALE, current_at, str(error)))
             else:
                 if served:
                     sink.report(status_of(resource, SourceState.SYNCING, now()))
@@ -108,6 +108,7 @@ class Discovery:
                     await sink.begin_list()
                     sink.end_list()
                     sink.report(status_of(resource, SourceState.ABSENT, since))
+                current_at = now()
             pause = max(self._pause(), retry_after)
             watchdog.back_within(pause)
             await asyncio.sleep(pause)

@@ -78,6 +78,8 @@ class ClusterView:
         self.certificates: dict[tuple[str, Kind], NodeCertificate] = {}
         self.approvers: dict[str, Approver] = {}
         self.sources: dict[str, Source] = {}
+        # The sources that have been current at some time since this process started.
+        self.once_known: set[str] = set()
         self.identity: ClusterIdentity | None = None
         self.api_service: ApiService | None = None
         self.api_server_names = ApiServerNames()
@@ -131,6 +133,8 @@ class ClusterView:
         if source == old:
             return
         self.sources[source.name] = source
+        if source.known:
+            self.once_known.add(source.name)
         self._was_live = self._was_live or self.state is ClusterState.LIVE
         if source.name == NODES:
             for held in list(self.certificates.values()):

@@ -42,12 +42,16 @@ def visible_clusters(request: web.Request) -> list[ClusterReader]:
     return list(filter(caller_of(request).may_view, fleet_of(request).clusters.values()))
 
 
-async def actor_of(request: web.Request, cluster: ClusterReader) -> Actor:
-    """Who a change is made by. Raises UnavailableError if the cluster cannot say."""
+async def actor_of(request: web.Request, cluster: ClusterReader, *, pausing: bool = False) -> Actor:
+    """Who a change is made by. Raises UnavailableError if the cluster cannot say.
+
+    With local sign-in, pausing does not depend on the cluster.
+    """
     if cluster.view.dump:
         # There is no cluster to ask, and every change is refused as read-only.
         return Actor(caller_of(request).name)
-    return await caller_of(request).actor(cluster)
+    caller = caller_of(request)
+    return await (caller.actor_to_pause if pausing else caller.actor)(cluster)
 
 
 async def why_cannot_decide(

@@ -16,8 +16,16 @@ from joinwatch.model.errors import (
     UnavailableError,
 )
 from joinwatch.model.text import printable
-from joinwatch.web.auth.caller import SIGN_IN_FIRST, NotSignedInError
-from joinwatch.web.auth.form_page import sign_in_form
+from joinwatch.web.auth.caller import NotSignedInError
+from joinwatch.web.auth.csrf import StaleFormError
+from joinwatch.web.auth.form_page import own_path, sign_in_form
+from joinwatch.web.auth.interruption import (
+    NOTHING_DECIDED,
+    is_navigation,
+    typed_reason,
+    way_back,
+    why_signed_out,
+)
 from joinwatch.web.auth.throttle import TooManyFailuresError
 from joinwatch.web.rendering import render
 
@@ -71,7 +79,7 @@ async def answer_errors(request: web.Request, handler: Handler) -> web.StreamRes
             # Too late for a status. A broken connection keeps half an export from looking whole.
             request.transport.abort()
             return web.Response(status=status)
-        response = _answer(request, status, detail)
+        response = await _answer(request, status, detail, isinstance(error, StaleFormError))
         response.headers.update(headers_for(error))
         return response
 
@@ -92,24 +100,37 @@ def _describe(request: web.Request, error: Exception) -> tuple[int, str]:
     return 500, _UNEXPECTED
 
 
-def _answer(request: web.Request, status: int, detail: str) -> web.Response:
+async def _answer(request: web.Request, status: int, detail: str, stale_form: bool) -> web.Response:
     if request.path.startswith(_FOR_PROGRAMS):
-        return problem(status, detail)
+        # A page's Export button is a link to the API.
+        if request.method != "GET" or not is_navigation(request):
+            return problem(status, detail)
+    elif request.headers.get("Accept") == "application/json":
+        ended = request.method == "POST" and (status == 401 or stale_form)
+        return problem(status, NOTHING_DECIDED if ended else detail)
     try:
-        return _page(request, status, detail)
+        return await _page(request, status, detail, stale_form)
     except Exception:
         # What broke the page may be in the frame that the error page shares.
         _log_failure(request)
         return problem(status, detail)
 
 
-def _page(request: web.Request, status: int, detail: str) -> web.Response:
-    if status != 401:
-        context = {"status": status, "title": HTTPStatus(status).phrase, "detail": detail}
-        return render(request, "error.html", context, status)
-    back_to = request.rel_url.raw_path_qs if request.method == "GET" else "/"
-    cluster = request.match_info.get("cluster", "")
-    return sign_in_form(request, 401, "" if detail == SIGN_IN_FIRST else detail, back_to, cluster)
+async def _page(request: web.Request, status: int, detail: str, stale_form: bool) -> web.Response:
+    back_to, typed = own_path(way_back(request)), await typed_reason(request)
+    if status == 401:
+        cluster = request.match_info.get("cluster", "")
+        return sign_in_form(request, 401, why_signed_out(request, detail), back_to, cluster, typed)
+    seen = request.method == "GET"
+    context = {
+        "status": status,
+        "title": HTTPStatus(status).phrase,
+        "detail": detail,
+        "back_to": None if back_to == request.rel_url.raw_path_qs and seen else back_to,
+        "typed": typed,
+        "signing_out": request.path == "/logout",
+    }
+    return render(request, "stale_form.html" if stale_form else "error.html", context, status)
 
 
 def _caller_left(request: web.Request) -> bool:

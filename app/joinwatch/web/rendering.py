@@ -11,14 +11,14 @@ from jinja2 import DictLoader, Environment, StrictUndefined
 from joinwatch.assets import TEMPLATES
 from joinwatch.model.decisions import MAX_REASON
 from joinwatch.model.dumps import DumpInfo
-from joinwatch.model.sources import ClusterState
 from joinwatch.model.text import counted, duration, printable
 from joinwatch.model.value import Value, now, rfc3339
 from joinwatch.web.auth.caller import Caller
 from joinwatch.web.context import caller_of, fleet_of, url_for, visible_clusters
 from joinwatch.web.pages import static
 from joinwatch.web.presenters import words
-from joinwatch.workflows.protocols import ClusterReader, ClusterWarning
+from joinwatch.web.presenters.freshness import Freshness, freshness_of
+from joinwatch.workflows.protocols import ClusterReader
 
 # Read at start, so that no handler waits for the disk.
 _SOURCES = {
@@ -54,13 +54,21 @@ class Frame(Value, frozen=True):
     caller: Caller
     csrf: str
     at: datetime
-    states: dict[str, ClusterState]
+    freshness_by_cluster: dict[str, Freshness]
     cluster: ClusterReader | None
     backlog_rows: int
     several_clusters: bool
-    warnings: list[ClusterWarning]
-    # False when an empty list of problems must not be read as good news.
-    current: bool
+    # False for the answer to a POST, which has no address of its own.
+    reloadable: bool
+
+    @property
+    def freshness(self) -> Freshness | None:
+        return self.freshness_by_cluster[self.cluster.name] if self.cluster else None
+
+    @property
+    def current(self) -> bool:
+        """False when an empty list of problems must not be read as good news."""
+        return self.freshness is not None and self.freshness.current
 
     @property
     def dump(self) -> DumpInfo | None:
@@ -136,17 +144,15 @@ def _shared(request: web.Request) -> dict[str, object]:
 def _frame(request: web.Request) -> Frame:
     fleet, caller, clusters = fleet_of(request), caller_of(request), visible_clusters(request)
     cluster = next((c for c in clusters if c.name == request.match_info.get("cluster")), None)
-    warnings = fleet.warnings_for(cluster.name) if cluster else []
     return Frame(
         caller=caller,
         csrf=caller.csrf_token,
         at=now(),
-        states={each.name: each.view.state for each in clusters},
+        freshness_by_cluster={each.name: freshness_of(each, fleet) for each in clusters},
         cluster=cluster,
         backlog_rows=len(cluster.view.requests.backlog) if cluster else 0,
         several_clusters=len(fleet.clusters) > 1,
-        warnings=warnings,
-        current=cluster is not None and words.is_current(cluster.view.state, warnings),
+        reloadable=request.method == "GET",
     )
 
 

@@ -1,7 +1,7 @@
 """Everything that makes the picture of a cluster less than whole, in plain sentences."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from datetime import datetime, timedelta
 from enum import StrEnum
 
@@ -48,10 +48,11 @@ class ClusterWarning(Value, frozen=True, omit_defaults=False):
 
 def warnings_for(cluster: Cluster, health: Health) -> list[ClusterWarning]:
     """The serious ones first."""
+    view = cluster.view
     found = [
         *_of_ledger(cluster),
         *_of_ourselves(cluster, health),
-        *of_sources(list(cluster.view.sources.values())),
+        *of_sources(list(view.sources.values()), view.sources.keys() - view.once_known),
         *_of_dump(cluster),
         *_of_policy(cluster),
         *_of_webhook(cluster),
@@ -101,7 +102,8 @@ def _of_ourselves(cluster: Cluster, health: Health) -> Iterator[ClusterWarning]:
         )
 
 
-def of_sources(sources: list[Source]) -> Iterator[ClusterWarning]:
+def of_sources(sources: list[Source], never_read: Collection[str] = ()) -> Iterator[ClusterWarning]:
+    """Nobody knows when the trouble began for a source that was not read since the start."""
     stale = [source for source in sources if source.state is SourceState.STALE]
     outages: dict[str | None, list[Source]] = defaultdict(list)
     # When Nodes or requests cannot be read, the rest fail for the same cause in other words.
@@ -110,11 +112,16 @@ def of_sources(sources: list[Source]) -> Iterator[ClusterWarning]:
         outages[core_error or source.error].append(source)
     for error, group in outages.items():
         titles = _listed([source.title for source in group])
+        serious = group[0].role is Role.CORE
+        # Another source may have been failing for longer, for a cause of its own.
+        dating = [source for source in group if source.role is Role.CORE or not serious]
+        since = min((each.since for each in dating if each.name not in never_read), default=None)
         yield ClusterWarning(
             Concern.BLIND,
-            f"joinwatch cannot read {titles}: {_sentence(error or 'no answer')} {_effect(group)}",
-            serious=group[0].role is Role.CORE,
-            since=min(source.since for source in group),
+            f"joinwatch cannot read {titles}: {_sentence(error or 'no answer')} {_effect(group)}"
+            + ("" if since else " It has been so since joinwatch started, and may be older."),
+            serious,
+            since,
         )
     for source in sources:
         if source.state is SourceState.FORBIDDEN:
@@ -122,7 +129,7 @@ def of_sources(sources: list[Source]) -> Iterator[ClusterWarning]:
                 Concern.FORBIDDEN,
                 f"joinwatch is not allowed to read {source.title}. {_effect([source])}",
                 source.role is Role.CORE,
-                source.since,
+                None if source.name in never_read else source.since,
                 source.missing_rule,
             )
 

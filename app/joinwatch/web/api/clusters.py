@@ -131,7 +131,7 @@ async def resume_automation(request: web.Request, body: SwitchBody) -> Automatio
 
 async def _switch(request: web.Request, body: SwitchBody, *, paused: bool) -> AutomationStatus:
     cluster = cluster_of(request)
-    await cluster.pause.set(await actor_of(request, cluster), paused, body.reason)
+    await cluster.pause.set(await actor_of(request, cluster, pausing=paused), paused, body.reason)
     return cluster.automation.status()
 
 

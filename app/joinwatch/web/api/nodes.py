@@ -130,7 +130,9 @@ async def get_timeline(request: web.Request, path: NodePath, query: Paging) -> N
 async def get_timeline_as_markdown(request: web.Request, path: NodePath) -> web.Response:
     """Read a node's timeline as Markdown. Text from the cluster is in code spans."""
     report = await timeline_report(cluster_of(request), path.name)
-    return web.Response(text=report, content_type="text/markdown")
+    return web.Response(
+        text=report, content_type="text/markdown", headers={"Content-Disposition": "attachment"}
+    )
 
 
 def _steps(spans: tuple[Span, ...]) -> list[JoinStep]:

@@ -54,6 +54,9 @@ class Caller:
     async def actor(self, cluster: ClusterReader) -> Actor:
         raise NotSignedInError
 
+    async def actor_to_pause(self, cluster: ClusterReader) -> Actor:
+        return await self.actor(cluster)
+
     async def why_cannot_decide(self, cluster: ClusterReader, signer: str) -> str | None:
         return SIGN_IN_FIRST
 

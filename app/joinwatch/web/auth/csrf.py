@@ -11,6 +11,10 @@ from joinwatch.web.context import SITE
 SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
 
 
+class StaleFormError(ForbiddenError):
+    """The token is not this sign-in's. For a person, the page is from an earlier sign-in."""
+
+
 def require_own_origin(request: web.Request) -> None:
     """Refuse a request from another site.
 
@@ -33,4 +37,5 @@ async def require_csrf_token(request: web.Request, caller: Caller) -> None:
         return
     given = request.headers.get("X-CSRF-Token") or field_of(await form_of(request), "csrf")
     if not any(same(given, expected) for expected in caller.csrf_tokens):
-        raise ForbiddenError("The CSRF token is missing or out of date. Load the page again.")
+        kind = StaleFormError if given else ForbiddenError
+        raise kind("The CSRF token is missing or out of date. Load the page again.")

@@ -9,7 +9,7 @@ from joinwatch.web.context import fleet_of
 from joinwatch.web.rendering import render
 
 # Browsers read `//host`, `/\host` and `/<tab>/host` as another site.
-_OWN_PATH = re.compile(r"/(?![/\\])[!-\[\]-~]{0,2000}")
+_OWN_PATH = re.compile(r"/(?![/\\])[!-\[\]-~]{0,7000}")
 
 
 def own_path(wanted: str) -> str:
@@ -20,7 +20,7 @@ def own_path(wanted: str) -> str:
 
 
 def sign_in_form(
-    request: web.Request, status: int, message: str, back_to: str, cluster: str
+    request: web.Request, status: int, message: str, back_to: str, cluster: str, typed: str = ""
 ) -> web.Response:
     fleet = fleet_of(request)
     local = fleet.settings.web.auth is AuthMode.LOCAL
@@ -30,6 +30,7 @@ def sign_in_form(
         "back_to": own_path(back_to),
         "choices": [] if local or len(fleet.clusters) == 1 else list(fleet.clusters),
         "chosen": cluster,
+        "typed": typed,
     }
     return render(request, "login.html", context, status)
 

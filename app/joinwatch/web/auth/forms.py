@@ -9,6 +9,9 @@ from joinwatch.web.auth.multipart import parse_multipart
 from joinwatch.web.context import caller_of
 from joinwatch.workflows.diagnosis.explain import place_for_a_log
 
+# Anybody can send a form without signing in, so its time and size are limited.
+FORM_SECONDS = 10.0
+MAX_FORM_BYTES = 64 * 1024
 # Set before sign-in, by the one route whose form may be large and multipart.
 HOLDS_A_LOG = web.RequestKey("holds_a_log", bool)
 _FORM: web.RequestKey[Mapping[str, object]] = web.RequestKey("form")

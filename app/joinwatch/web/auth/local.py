@@ -32,6 +32,9 @@ class Operator(Caller):
     async def actor(self, cluster: ClusterReader) -> Actor:
         return await self._identities[cluster.name].actor()
 
+    async def actor_to_pause(self, cluster: ClusterReader) -> Actor:
+        return await self._identities[cluster.name].actor_even_if_down()
+
     async def why_cannot_decide(self, cluster: ClusterReader, signer: str) -> str | None:
         return None
 

@@ -8,16 +8,12 @@ from joinwatch.model.errors import JoinwatchError, UnavailableError
 from joinwatch.model.settings import AuthMode
 from joinwatch.web.auth import cookies
 from joinwatch.web.auth.form_page import own_path, sign_in_form
-from joinwatch.web.auth.forms import field_of, form_of
+from joinwatch.web.auth.forms import FORM_SECONDS, MAX_FORM_BYTES, field_of, form_of
 from joinwatch.web.auth.middleware import SIGN_IN
 from joinwatch.web.context import CALLER, caller_of, fleet_of, url_for
 from joinwatch.web.errors import headers_for, status_of
 
 routes = web.RouteTableDef()
-
-# Anybody can send this form without signing in, so its time and size are limited.
-FORM_SECONDS = 10.0
-MAX_FORM_BYTES = 64 * 1024
 
 
 @routes.get("/login")

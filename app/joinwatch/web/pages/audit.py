@@ -29,6 +29,7 @@ async def audit_page(request: web.Request) -> web.Response:
     cursor = url_state.text(request, "cursor")
     backwards = bool(where.since and where.until and where.until <= where.since)
     page = await history.entries(where, url_state.PAGE_SIZE, cursor, newest_first=True)
+    await history.recheck(page.items)
     times = {"since": where.since, "until": where.until}
     pairs = with_attributions(page.items, await history.attributions(page.items))
     told = await with_refusal_counts(cluster_of(request), [each for each, _ in pairs])
@@ -51,6 +52,7 @@ async def audit_page(request: web.Request) -> web.Response:
 async def entry_page(request: web.Request) -> web.Response:
     history = cluster_of(request).audit_history
     entry = await history.entry(int(request.match_info["seq"]))
+    await history.recheck([entry], neighbours=True)
     [told] = await with_refusal_counts(cluster_of(request), [tell(entry)])
     attribution = (await history.attributions([entry])).get(entry.seq)
     return render(

@@ -85,5 +85,5 @@ async def actor_name(request: web.Request) -> web.Response:
 async def pause_or_resume(request: web.Request) -> web.Response:
     cluster, form = cluster_of(request), await read_form(request)
     paused = required(form, "switch", "pause", "resume") == "pause"
-    await cluster.pause.set(await actor_of(request, cluster), paused)
+    await cluster.pause.set(await actor_of(request, cluster, pausing=paused), paused)
     return web.Response(status=303, headers={"Location": Links(request).cluster_url()})

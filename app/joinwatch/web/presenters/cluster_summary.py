@@ -5,7 +5,7 @@ from datetime import datetime
 from joinwatch.model.problems import ProblemGroup, UnconnectedSource
 from joinwatch.model.requests import Kind
 from joinwatch.model.value import Value
-from joinwatch.web.presenters.words import is_current
+from joinwatch.web.presenters.freshness import freshness_of
 from joinwatch.workflows.protocols import ClusterReader, FleetReader
 
 
@@ -44,7 +44,7 @@ def summary_of(cluster: ClusterReader, fleet: FleetReader) -> ClusterSummary:
         if group.current and group.kind is not Kind.OTHER
     ]
     return ClusterSummary(
-        current=is_current(view.state, fleet.warnings_for(cluster.name)),
+        current=freshness_of(cluster, fleet).current,
         waiting=len({group.node for group in groups}),
         pending=sum(map(len, view.requests.backlog.values())),
         oldest=min((group.since for group in groups), default=None),

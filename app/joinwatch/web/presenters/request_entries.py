@@ -15,6 +15,7 @@ async def entries_of_request(cluster: ClusterReader, uid: str) -> list[Told] | N
         page = await cluster.audit_history.entries(
             EntryFilter(csr_uid=uid), _ENTRIES_SHOWN, newest_first=True
         )
+        await cluster.audit_history.recheck(page.items)
         return await with_refusal_counts(cluster, [tell(entry) for entry in page.items])
     except UnavailableError:
         return None

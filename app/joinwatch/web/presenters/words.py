@@ -11,7 +11,7 @@ from joinwatch.model.sources import ClusterState
 from joinwatch.model.text import duration, printable
 from joinwatch.model.timeline import Stage
 from joinwatch.model.value import Value, now, wall_clock
-from joinwatch.workflows.protocols import ClusterWarning
+from joinwatch.web.presenters.freshness import DEGRADED
 
 
 class Look(Value, frozen=True):
@@ -57,6 +57,7 @@ _LOOKS: dict[str, Look] = {
     ClusterState.DUMP: Look("Dump", "info", "pause"),
     ClusterState.SYNCING: Look("Syncing", "info", "clock"),
     ClusterState.STALE: Look("Stale", "bad", "warn"),
+    DEGRADED: Look("Degraded", "warn", "warn"),
     **{stage: Look(stage.label, tone, icon) for stages, tone, icon in _STAGES for stage in stages},
 }
 
@@ -64,12 +65,6 @@ _LOOKS: dict[str, Look] = {
 def look(value: str) -> Look:
     """Stored history may hold a value from another release."""
     return _LOOKS.get(value) or Look(value.replace("-", " ").capitalize(), "neutral", "neutral")
-
-
-def is_current(state: ClusterState, warnings: list[ClusterWarning]) -> bool:
-    """A dump is current as of its own time."""
-    whole = state in (ClusterState.LIVE, ClusterState.DUMP)
-    return whole and not any(warning.serious for warning in warnings)
 
 
 def actor(name: str) -> str:

@@ -8,4 +8,8 @@ from joinwatch.model.actors import Actor
 async def own_actor(client: Client) -> Actor:
     """Asked each time, since a kubeconfig's user can change. Raises if the cluster is down."""
     name = await own_identity(client)
-    return Actor(name or f"kubeconfig:{client.credentials.context.user_name}")
+    return Actor(name) if name else kubeconfig_actor(client)
+
+
+def kubeconfig_actor(client: Client) -> Actor:
+    return Actor(f"kubeconfig:{client.credentials.context.user_name}")

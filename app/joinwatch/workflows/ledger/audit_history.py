@@ -32,6 +32,7 @@ from joinwatch.model.watchdog import Watchdog
 from joinwatch.store.database import STATEMENT_SECONDS, StoreError
 from joinwatch.store.ledger import Ledger
 from joinwatch.workflows.ledger.key_watch import KeyStatus, KeyWatch
+from joinwatch.workflows.ledger.spot_check import check_neighbours, check_scattered
 
 log = structlog.get_logger()
 
@@ -101,6 +102,19 @@ class AuditHistory:
         seqs = {entry.csr_uid: entry.seq for entry in outside if entry.csr_uid}
         found = await self._ledger.attributions(list(seqs)) if seqs else []
         return {seqs[e.csr_uid]: e for e in found if e.csr_uid in seqs and not fault_of(e)}
+
+    async def recheck(self, shown: Sequence[Entry], *, neighbours: bool = False) -> None:
+        """Check entries that count as verified again. The next full pass may be a day away."""
+        verified = [entry for entry in shown if 1 <= entry.seq <= self.chain.verified_through]
+        try:
+            check_scattered(self._ledger.cluster, verified)
+            for entry in verified if neighbours else ():
+                await check_neighbours(self._ledger, entry.seq, self._known)
+        except BrokenChainError as error:
+            if (first_bad := error.seq or 1) <= self.chain.verified_through:
+                self._broken(first_bad, str(error))
+                # The damage may begin earlier, and only a full pass can declare it mended.
+                self.start_again()
 
     def export(
         self, where: EntryFilter, form: ExportFormat, key: Ed25519PrivateKey
@@ -193,6 +207,8 @@ class AuditHistory:
         except BrokenChainError as error:
             self._broken(error.seq or 1, str(error))
             return False
+        if verifier is not self._verifier:  # A recheck found damage behind this batch.
+            return True
         if verifier.head.seq >= self._known.seq:
             self._known = verifier.head
             self.chain = replace(

@@ -7,10 +7,11 @@ from joinwatch.cluster import reviews
 from joinwatch.cluster.resources import REQUESTS
 from joinwatch.model.actors import Actor
 from joinwatch.model.errors import UnavailableError
+from joinwatch.model.sources import ClusterState
 from joinwatch.model.text import printable
 from joinwatch.model.value import Value
 from joinwatch.workflows.cluster import Cluster
-from joinwatch.workflows.decisions.identity import own_actor
+from joinwatch.workflows.decisions.identity import kubeconfig_actor, own_actor
 from joinwatch.workflows.sign_in.cache import Recent, Upstream
 from joinwatch.workflows.sign_in.sessions import Session, Sessions
 
@@ -33,6 +34,7 @@ class OwnIdentity:
 
     def __init__(self, cluster: Cluster) -> None:
         self._client = cluster.client
+        self._view = cluster.view
         self._answers: Recent[Actor] = Recent(Upstream(_API_SERVER))
 
     @property
@@ -47,6 +49,13 @@ class OwnIdentity:
             actor = await self._answers.refresh(None, ask)
         assert actor is not None
         return actor
+
+    async def actor_even_if_down(self) -> Actor:
+        """For pausing, which must not wait for a cluster that is known to be down."""
+        if self._view.state is not ClusterState.STALE:
+            with suppress(UnavailableError):
+                return await self.actor()
+        return self.known or kubeconfig_actor(self._client)
 
     async def close(self) -> None:
         await self._answers.close()
