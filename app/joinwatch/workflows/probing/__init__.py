@@ -1,0 +1,1 @@
+"""Handshakes with kubelets, to learn what they serve."""
