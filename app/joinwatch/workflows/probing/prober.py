@@ -128,7 +128,7 @@ class Prober:
             return math.inf
         if len(self._under_way) >= AT_ONCE:
             return math.inf
-        return min(self._schedule.next_at, self.trust.stale_at if self.trust.error else math.inf)
+        return min(self._schedule.next_at, self.trust.due_at)
 
     def _take(self, at: float) -> Node | None:
         return self._view.nodes.get(self._schedule.take(at) or "")

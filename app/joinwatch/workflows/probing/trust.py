@@ -1,4 +1,4 @@
-"""Keeps the kubelet CA current. It is read again only when a probe is about to need it."""
+"""Keeps the kubelet CA current. While it is sound, it is read again only for a probe."""
 
 import asyncio
 import math
@@ -28,6 +28,11 @@ class Trust:
     @property
     def stale_at(self) -> float:
         return self._read_at + FRESH_SECONDS
+
+    @property
+    def due_at(self) -> float:
+        """When to read it even if no probe needs it."""
+        return self.stale_at if self.error or self._read_at == -math.inf else math.inf
 
     def outdate(self) -> None:
         self._read_at = -math.inf
