@@ -19,9 +19,9 @@ def probe_flags(objects):
 
 
 def test_the_probe_is_opted_into_and_may_read_only_the_cas_config_map():
-    off = rendered({}, OPENSHIFT)
+    off = rendered({}, flags=[OPENSHIFT])
     assert (probe_flags(off), config_map_rights(off)) == ([], set())
-    on = rendered({"probeKubelets": {"enabled": True}}, OPENSHIFT)
+    on = rendered({"probeKubelets": {"enabled": True}}, flags=[OPENSHIFT])
     assert probe_flags(on) == ["--probe-kubelets"]
     assert config_map_rights(on) == {
         ("kube-system", "kube-root-ca.crt", "get"),
@@ -31,7 +31,7 @@ def test_the_probe_is_opted_into_and_may_read_only_the_cas_config_map():
 
 def test_a_given_ca_is_mounted_and_needs_no_right():
     pem = Authority().pem.decode()
-    objects = rendered({"probeKubelets": {"enabled": True, "ca": pem}}, OPENSHIFT)
+    objects = rendered({"probeKubelets": {"enabled": True, "ca": pem}}, flags=[OPENSHIFT])
     assert probe_flags(objects)[1] == "--kubelet-ca=/etc/joinwatch/policy/kubelet-ca.pem"
     assert only(objects, "ConfigMap")["data"]["kubelet-ca.pem"] == pem
     assert not config_map_rights(objects)

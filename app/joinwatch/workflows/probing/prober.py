@@ -19,6 +19,7 @@ from joinwatch.model.sources import ClusterState
 from joinwatch.model.value import Value
 from joinwatch.model.watchdog import Watchdog
 from joinwatch.store.history import History
+from joinwatch.store.node_approvals import approved_requests_of
 from joinwatch.view.cluster import ClusterView
 from joinwatch.view.events import CertificateChanged, NodeChanged, RequestChanged
 from joinwatch.view.served import serves_against_audit
@@ -181,7 +182,7 @@ class Prober:
             return True
         try:
             async with asyncio.timeout(CALL_SECONDS):
-                approved = await self._history.approved_requests_of(name)
+                approved = await approved_requests_of(self._history, name)
         except (JoinwatchError, TimeoutError):
             self._plan(name, time.monotonic() + CALL_SECONDS * 4)
             return False
