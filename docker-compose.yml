@@ -33,6 +33,9 @@ services:
       PGPASSWORD: ${POSTGRES_PASSWORD:-}
       JOINWATCH_KUBECONFIG: /etc/joinwatch/kubeconfig
       JOINWATCH_SIGNING_KEY: /keys/signing-key.pem
+      # See docs/kubelet-probe.md. For a CA of your own, put it in the folder that is mounted
+      # below, and JOINWATCH_KUBELET_CA=/etc/joinwatch/kubelet-ca.pem in .env.
+      JOINWATCH_PROBE_KUBELETS: ${JOINWATCH_PROBE_KUBELETS:-false}
     read_only: true
     tmpfs: [/tmp]
     volumes:

@@ -13,6 +13,7 @@ from benchmarks.footprint import footprint
 from benchmarks.history import postgres_history, sqlite_history
 from benchmarks.large_cluster import large_cluster
 from benchmarks.live_updates import live_updates
+from benchmarks.probing import probing
 from joinwatch.sandbox.control_plane import ControlPlane
 
 BENCHMARKS = {
@@ -21,6 +22,7 @@ BENCHMARKS = {
     "large": large_cluster,
     "live": live_updates,
     "flood": flood,
+    "probe": probing,
     "fleet": fleet,
     "footprint": footprint,
     "sqlite": sqlite_history,

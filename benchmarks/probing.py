@@ -62,6 +62,12 @@ def _node(number: int) -> Object:
     return node
 
 
+def _write_certificates(plane: ControlPlane, folder: Path) -> None:
+    for number in range(0, _NODES, 2):
+        name, ip = addresses_of(number)
+        (folder / ip).write_bytes(b"".join(plane.authority.issue_node_serving(name, [ip])))
+
+
 def _kubelets(listener: socket.socket, folder: Path) -> None:
     """Answers each handshake with the certificate of the address that was dialled."""
     while True:
@@ -107,8 +113,10 @@ async def _measure(plane: ControlPlane, admin: Admin) -> AsyncIterator[Figure]:
         if sum((await _probed(server)).values()) >= _NODES:
             raise RuntimeError("the probes ended before the decisions did")
         async with asyncio.timeout(900):
-            while sum((found := await _probed(server)).values()) < _NODES:
+            found: dict[str, float] = {}
+            while sum(found.values()) < _NODES:
                 await asyncio.sleep(5)
+                found = await _probed(server)
         seconds, cpu = time.perf_counter() - started, server.cpu_seconds() - cpu
         peak = megabytes(server.pid)
     work, baseline = "An approval while probing 5,000 Nodes", "not probing"
@@ -135,9 +143,7 @@ async def _main() -> None:
         # Nothing accepts here, so the kernel soon drops what is sent to it.
         socket.create_server(("", _SILENT), backlog=1),
     ):
-        for number in range(0, _NODES, 2):
-            name, ip = addresses_of(number)
-            Path(folder, ip).write_bytes(b"".join(plane.authority.issue_node_serving(name, [ip])))
+        _write_certificates(plane, Path(folder))
         kubelets = multiprocessing.get_context("spawn").Process(
             target=_kubelets, args=(listener, Path(folder)), daemon=True
         )

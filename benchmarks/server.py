@@ -66,7 +66,11 @@ class Server:
 
 @asynccontextmanager
 async def serving(
-    kubeconfig: Path, database: str = "", policy: str = "", contexts: Sequence[str] = ()
+    kubeconfig: Path,
+    database: str = "",
+    policy: str = "",
+    contexts: Sequence[str] = (),
+    more_flags: Sequence[str] = (),
 ) -> AsyncIterator[Server]:
     """Yields once every cluster is live. By default on a new SQLite file."""
     token, address = secrets.token_hex(16), f"127.0.0.1:{free_port()}"
@@ -82,6 +86,7 @@ async def serving(
             JOINWATCH,
             "serve",
             *flags,
+            *more_flags,
             env={"JOINWATCH_TOKEN": token, "XDG_DATA_HOME": name},
             stdout=log,
             stderr=log,

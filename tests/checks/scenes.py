@@ -22,6 +22,7 @@ from joinwatch.model.requests import (
     Decision,
     Request,
 )
+from joinwatch.model.served import Probe, Reach, Served
 from joinwatch.model.sources import ApiServerNames, ApiService, Distribution, DnsAnswer, SourceState
 from joinwatch.sandbox.access import BOOTSTRAPPER, node_identity
 from joinwatch.sandbox.pki import request_pem
@@ -79,6 +80,15 @@ def node(*addresses, name="w1", **fields):
     return Node(name=name, dns_names=dns_names, ips=ips, **(defaults | fields))
 
 
+def probed(*names, start=NOW - HOUR, end=NOW + 8760 * HOUR, subject="system:node:w1", **fields):
+    """The kubelet of w1 serves a good certificate for these names, unless `fields` differ."""
+    certificate = Certificate(start, end, "5e", subject, *split_addresses(names))
+    good = {"trusted": True, "has_dialled_address": True, "of_a_kubelet": True}
+    good |= {"clean_history": True, "first_seen_at": NOW, "seen_at": NOW}
+    served = Served(certificate, **(good | fields))
+    return Probe("w1", "node-w1", "192.0.2.1", 10250, NOW, Reach.ANSWERED, served=served)
+
+
 def _item(kind, name, addresses, /, **fields):
     dns_names, ips = split_addresses(addresses)
     defaults = {"uid": f"{kind.__name__}-{name}", "source": "test", "created_at": NOW - HOUR}
@@ -106,6 +116,7 @@ def blind(resource, state=SourceState.FORBIDDEN):
 def scene(*things):
     """A live cluster that has seen these things, in order. A string is a policy file."""
     view = ClusterView("test")
+    view.probes.enabled = True
     for resource in (*resources.BUILT_IN, *kinds.KINDS):
         view.put_source(status_of(resource, SourceState.LIVE, NOW))
     view.put_api_service(ApiService("service", (SERVICE_IP, "fd00:10:96::1")))
@@ -128,6 +139,8 @@ def put(view, thing):
             view.put_api_server_names(thing)
         case Distribution():
             view.put_distribution(thing)
+        case Probe():
+            view.put_probe(thing)
         case DnsAnswer():
             view.put_dns(thing)
         case _ if isinstance(thing, Declaration):

@@ -31,13 +31,15 @@ def tool(name, *arguments, stdin="", cwd=None):
     )
 
 
-def helm_template(values, release="joinwatch"):
+def helm_template(values, release="joinwatch", flags=()):
     text = json.dumps({"image": {"repository": "example.com/joinwatch"}} | values)
-    return tool("helm", "template", release, CHART, "-n", NAMESPACE, "--values=-", stdin=text)
+    return tool(
+        "helm", "template", release, CHART, "-n", NAMESPACE, "--values=-", *flags, stdin=text
+    )
 
 
-def rendered(values, release="joinwatch"):
-    done = helm_template(values, release)
+def rendered(values, release="joinwatch", flags=()):
+    done = helm_template(values, release, flags)
     assert done.returncode == 0, done.stderr
     return [obj for obj in yaml.safe_load_all(done.stdout) if obj]
 

@@ -59,7 +59,9 @@ def test_the_first_internal_address_is_taken_as_written():
     obj["status"] = {"daemonEndpoints": {"kubeletEndpoint": {"Port": 7}}}
     for count, expected in ((3, "::ffff:10.0.0.1"), (1, IP), (0, "")):
         obj["status"]["addresses"] = [{"type": t, "address": a} for t, a in listed[:count]]
-        found = decode_node(json.dumps({"metadata": obj["metadata"], "status": obj["status"]}).encode())
+        found = decode_node(
+            json.dumps({"metadata": obj["metadata"], "status": obj["status"]}).encode()
+        )
         assert (found.kubelet_address, found.kubelet_port) == (expected, 7)
 
 
@@ -155,7 +157,10 @@ LONG_HELLO = bytes.fromhex("16 0303 4000 02 004e00") + bytes(0x4000 - 4)
         pytest.param(b"", "unreachable", "timed out", id="silence"),
         pytest.param(b"SSH-2.0-secret\r\n", "no-handshake", "wrong version", id="not TLS"),
         pytest.param(
-            bytes.fromhex("15 0303 0002 02 50"), "no-handshake", "internal error", id="no certificate"
+            bytes.fromhex("15 0303 0002 02 50"),
+            "no-handshake",
+            "internal error",
+            id="no certificate",
         ),
         pytest.param(LONG_HELLO, "no-handshake", "it sent over", id="too much"),
     ],

@@ -40,7 +40,9 @@ async def test_a_running_cluster_is_known_at_once(control_plane, admin, start_jo
     await eventually(lambda: len(list(joinwatch.view.probes)) == 4)
     await joinwatch.verdict(await admin.file_serving("w1", ["w1", IP]), "verified")
     rows = (await (await joinwatch.http.get(f"{joinwatch.api}/certificates")).json())["items"]
-    assert [(r["node"], r["probe"]["reach"], r["served"] and r["served"]["trusted"]) for r in rows] == [
+    assert [
+        (r["node"], r["probe"]["reach"], r["served"] and r["served"]["trusted"]) for r in rows
+    ] == [
         ("w2", "answered", False),
         ("w1", "answered", True),
         ("w3", "unreachable", None),
@@ -106,7 +108,9 @@ async def test_which_ca_is_taken(control_plane, admin, start_joinwatch, tmp_path
     file.write_text(other)
     async with AsyncExitStack() as stack:
         client = await client_of(control_plane.kubeconfig)
-        assert (await find_kubelet_ca(client, None, False)).pem == control_plane.authority.pem.decode()
+        assert (
+            await find_kubelet_ca(client, None, False)
+        ).pem == control_plane.authority.pem.decode()
         assert (await find_kubelet_ca(client, file, True)).pem == other
         with pytest.raises(NoKubeletCaError, match="csr-controller-ca does not exist"):
             await find_kubelet_ca(client, None, True)
@@ -122,7 +126,9 @@ async def test_which_ca_is_taken(control_plane, admin, start_joinwatch, tmp_path
             assert (await find_kubelet_ca(client, None, openshift)).pem == other
         token = control_plane.service_account_token("no-rights")
         with pytest.raises(NoKubeletCaError, match="not allowed") as refused:
-            await find_kubelet_ca(await client_of(control_plane.write_kubeconfig(token=token)), None, True)
+            await find_kubelet_ca(
+                await client_of(control_plane.write_kubeconfig(token=token)), None, True
+            )
         assert 'resourceNames: ["csr-controller-ca"], verbs: [get]' in refused.value.missing_rule
 
     for settings, words in (

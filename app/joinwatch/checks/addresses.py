@@ -9,6 +9,7 @@ from joinwatch.checks.backing import (
     is_local,
     is_one_machines,
     on_record,
+    served_certificate,
 )
 from joinwatch.checks.expected_join import expectation_for, may_overrule
 from joinwatch.checks.finding import (
@@ -24,7 +25,7 @@ from joinwatch.model.audit import NameFinding, Result
 from joinwatch.model.evidence import Evidence
 from joinwatch.model.inventory import Host, Machine, Provider
 from joinwatch.model.names import canonical, first_label, is_ip
-from joinwatch.model.requests import Kind, NodeCertificate, Request
+from joinwatch.model.requests import Certificate, Kind, Request
 from joinwatch.model.sources import NODES, Role
 
 # Except on OpenShift, NodeRestriction keeps a kubelet from giving itself these labels.
@@ -39,8 +40,12 @@ def addresses(request: Request, evidence: Evidence) -> Finding:
     found = link(node, evidence)
     sources = backing(request, node, found, evidence)
     names = tuple(_judge(name, sources[name], request, found, evidence) for name in wanted)
-    if last := earlier_certificate(request, evidence):
-        names = tuple(_lifted(name, last, request, evidence) for name in names)
+    if served := served_certificate(request, evidence):
+        source = f"the certificate that its kubelet was seen to serve (serial {served.serial})"
+        names = tuple(_lifted(name, served, source, request, evidence) for name in names)
+    elif last := earlier_certificate(request, evidence):
+        source = f"this Node's last certificate ({last.request_name})"
+        names = tuple(_lifted(name, last.certificate, source, request, evidence) for name in names)
     names = tuple(_held_to_its_role(name, node, found, evidence) for name in names)
     worst = max((name.result for name in names), key=lambda result: result.severity)
     witnesses = listed(source for name in names for source in name.sources)
@@ -132,10 +137,10 @@ def _judge(
 
 
 def _lifted(
-    finding: NameFinding, last: NodeCertificate, request: Request, evidence: Evidence
+    finding: NameFinding, earlier: Certificate, source: str, request: Request, evidence: Evidence
 ) -> NameFinding:
     """An earlier certificate proves only what nothing else speaks against."""
-    name, node, earlier = finding.name, last.node, last.certificate
+    name, node = finding.name, request.node or ""
     as_ip = name in request.content.ips
     if finding.result is not Result.UNPROVEN or name not in (
         earlier.ips if as_ip else earlier.dns_names
@@ -143,7 +148,6 @@ def _lifted(
         return finding
     if not as_ip and name != node and _policy_lists_dns_names(node, evidence):
         return finding
-    source = f"this Node's last certificate ({last.request_name})"
     return NameFinding(name, Result.PASS, f"Backed by {source}.", (source,))
 
 

@@ -7,7 +7,7 @@ import msgspec
 from msgspec.structs import replace
 
 from joinwatch.checks import addresses, shape
-from joinwatch.checks.backing import own_certificate
+from joinwatch.checks.backing import own_certificate, served_certificate
 from joinwatch.checks.expected_join import expected_join, from_another_token
 from joinwatch.checks.expected_node import expected_node
 from joinwatch.checks.finding import Finding
@@ -112,6 +112,7 @@ def _purpose(request: Request, evidence: Evidence) -> Purpose:
         return Purpose.OTHER
     if request.is_bootstrap:
         return Purpose.REJOIN if evidence.node or evidence.had_earlier_node else Purpose.JOIN
-    if request.kind is Kind.CLIENT or own_certificate(evidence):
+    has_one = own_certificate(evidence) or served_certificate(request, evidence)
+    if request.kind is Kind.CLIENT or has_one:
         return Purpose.RENEWAL
     return Purpose.REJOIN if evidence.had_earlier_node else Purpose.JOIN

@@ -1,15 +1,19 @@
 """The witnesses to a node's names and addresses that the node itself cannot write."""
 
 from collections.abc import Iterator
+from datetime import timedelta
 from ipaddress import ip_address
 
 from joinwatch.checks.machine_link import Link, gives_its_name
 from joinwatch.checks.reserved_names import reserved_as
 from joinwatch.model.evidence import Evidence
 from joinwatch.model.inventory import Machine
-from joinwatch.model.names import first_label, is_ip
+from joinwatch.model.names import NODE_USER_PREFIX, first_label, is_ip
 from joinwatch.model.policy import matches
-from joinwatch.model.requests import NodeCertificate, Request
+from joinwatch.model.requests import Certificate, NodeCertificate, Request
+
+# The controller manager dates a certificate this long before it signs it.
+_BACKDATED = timedelta(minutes=5)
 
 
 def own_certificate(evidence: Evidence) -> NodeCertificate | None:
@@ -61,12 +65,31 @@ def earlier_certificate(request: Request, evidence: Evidence) -> NodeCertificate
     last = own_certificate(evidence)
     if last is None or last.against_audit:
         return None
-    if last.certificate.not_after <= (evidence.at or request.created_at):
+    return last if _can_witness(last.certificate, request, evidence) else None
+
+
+def served_certificate(request: Request, evidence: Evidence) -> Certificate | None:
+    """What the kubelet was seen to serve, if it can be a witness."""
+    served, node = evidence.served, evidence.node
+    if served is None or node is None:
         return None
+    if not (served.trusted and served.of_a_kubelet and served.clean_history):
+        return None
+    # The node chooses where we connect, and can pass our connection on to anybody.
+    certificate = served.certificate
+    if certificate.common_name != NODE_USER_PREFIX + node.name or not served.has_dialled_address:
+        return None
+    # One that is older than the Node was issued to an earlier Node of that name.
+    if certificate.not_before < node.created_at - _BACKDATED:
+        return None
+    return certificate if _can_witness(certificate, request, evidence) else None
+
+
+def _can_witness(certificate: Certificate, request: Request, evidence: Evidence) -> bool:
+    if certificate.not_after <= (evidence.at or request.created_at):
+        return False
     # A certificate with the API server's name in it was approved blind, and proves nothing.
-    if any(reserved_as(name, request, evidence) for name in last.certificate.names):
-        return None
-    return last
+    return not any(reserved_as(name, request, evidence) for name in certificate.names)
 
 
 def dns_counts(node: str, found: Link, evidence: Evidence) -> bool:

@@ -30,6 +30,13 @@ ClusterApi = Annotated[
     list[str] | None,
     flag("cluster-api", "Where the Cluster API Machines are: CONTEXT:NAMESPACE/NAME."),
 ]
+ProbeKubelets = Annotated[
+    bool, flag("probe-kubelets", "Learn what each kubelet serves, from a TLS handshake with it.")
+]
+KubeletCas = Annotated[
+    list[str] | None,
+    flag("kubelet-ca", "The kubelets' CA: FILE or CLUSTER=FILE. Default: the cluster's."),
+]
 ClusterName = Annotated[str | None, flag("cluster", "Its name; needed when there are several.")]
 DatabaseUrl = Annotated[
     str | None,

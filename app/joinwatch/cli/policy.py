@@ -93,6 +93,8 @@ def plan(
     context: _Context = None,
     cluster_api: options.ClusterApi = None,
     as_json: options.AsJson = False,
+    probe_kubelets: options.ProbeKubelets = False,
+    kubelet_ca: options.KubeletCas = None,
 ) -> None:
     """Show what each Node's next renewal and each waiting request would get under a policy.
 
@@ -110,7 +112,12 @@ def plan(
 
     proposed = load_policy(file)
     configure_logs(as_json=False, level="error")
-    view = asyncio.run(look(_settings(kubeconfig, context, cluster_api, policy)))
+    settings = msgspec.structs.replace(
+        _settings(kubeconfig, context, cluster_api, policy),
+        probe_kubelets=probe_kubelets,
+        kubelet_cas=tuple(kubelet_ca or ()),
+    )
+    view = asyncio.run(look(settings))
     found = asyncio.run(planning.plan(view, proposed))
     if as_json:
         print(json.dumps(msgspec.to_builtins(found), indent=2))

@@ -53,6 +53,8 @@ def serve(
     gate_tls_key: gate_flags.TlsKey = None,
     from_path: dumps.From = None,
     taken_at: dumps.TakenAt = None,
+    probe_kubelets: options.ProbeKubelets = False,
+    kubelet_ca: options.KubeletCas = None,
 ) -> None:
     """Watch clusters, keep their history, and serve the dashboard and the API."""
     from joinwatch.cli import runtime
@@ -85,6 +87,8 @@ def serve(
         retention_days=retention_days,
         signing_key=signing_key,
         read_only=read_only,
+        probe_kubelets=probe_kubelets,
+        kubelet_cas=tuple(kubelet_ca or ()),
         gate=gate_flags.gate_settings(gate, gate_listen, gate_tls_cert, gate_tls_key),
     )
 

@@ -7,6 +7,7 @@ from joinwatch.model.inventory import Egress, Host, Machine
 from joinwatch.model.nodes import Node
 from joinwatch.model.policy import Policy
 from joinwatch.model.requests import NodeCertificate, Request
+from joinwatch.model.served import Served
 from joinwatch.model.sources import DnsAnswer, Source
 from joinwatch.model.value import Value
 
@@ -61,5 +62,7 @@ class Evidence(Value, frozen=True):
     quarantine: Quarantine | None = None
     # The name's expected join, if it is in force. The request may not match it.
     expectation: Expectation | None = None
+    # What the Node's kubelet was seen to serve, if we did not see it issued.
+    served: Served | None = None
     # For a bootstrap request: other requestors' that wait beside it, or were approved meanwhile.
     rivals: tuple[Request, ...] = ()

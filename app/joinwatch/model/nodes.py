@@ -65,6 +65,9 @@ class Node(Value, frozen=True):
     removal: str = ""
     # `key=value` lines. One string takes far less memory than a mapping for each of 5,000 Nodes.
     join_label_lines: str = ""
+    # Where it says that its kubelet listens, as it wrote it. This need not be an IP address.
+    kubelet_address: str = ""
+    kubelet_port: int = 0
 
     @property
     def join_labels(self) -> dict[str, str]:

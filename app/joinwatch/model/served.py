@@ -3,6 +3,8 @@
 from datetime import datetime
 from enum import StrEnum
 
+from msgspec.structs import replace
+
 from joinwatch.model.names import NODE_USER_PREFIX
 from joinwatch.model.requests import Certificate
 from joinwatch.model.value import Value
@@ -45,6 +47,12 @@ class Probe(Value, frozen=True):
     detail: str = ""
     # While the kubelet is unreachable, this is from an earlier attempt.
     served: Served | None = None
+
+    def is_news_after(self, old: "Probe") -> bool:
+        served = self.served
+        if served and old.served and served.seen_at < served.certificate.renewed_by:
+            served = replace(served, seen_at=old.served.seen_at)
+        return replace(self, at=old.at, served=served) != old
 
     @property
     def endpoint(self) -> str:

@@ -56,6 +56,9 @@ class Settings(Value, frozen=True):
     signing_key: Path | None = None
     read_only: bool = False
     gate: GateSettings | None = None
+    probe_kubelets: bool = False
+    # Each is FILE or CLUSTER=FILE.
+    kubelet_cas: tuple[str, ...] = ()
 
     def __repr__(self) -> str:
         return f"Settings({self.contexts})"

@@ -94,6 +94,16 @@ class Authority:
         usage = x509.ExtendedKeyUsage([ExtendedKeyUsageOID.CLIENT_AUTH])
         return self._sign(template.add_extension(usage, critical=False)), key_pem(key)
 
+    def issue_node_serving(self, node: str, sans: Sequence[str]) -> tuple[bytes, bytes]:
+        """A kubelet's serving certificate and its key, made directly and not through a request."""
+        key = new_key()
+        certificate = self._sign(
+            self._template(_subject(NODE_USER_PREFIX + node, [NODES_GROUP]), key)
+            .add_extension(_alternative_names(sans), critical=False)
+            .add_extension(x509.ExtendedKeyUsage([ExtendedKeyUsageOID.SERVER_AUTH]), critical=False)
+        )
+        return certificate, key_pem(key)
+
     def _template(self, subject: x509.Name, key: Key) -> x509.CertificateBuilder:
         issuer_id = x509.AuthorityKeyIdentifier.from_issuer_public_key(self.key.public_key())
         return (

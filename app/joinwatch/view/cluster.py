@@ -14,6 +14,7 @@ from joinwatch.model.nodes import Node, NodeEvent
 from joinwatch.model.pods import NodePods
 from joinwatch.model.policy import Policy
 from joinwatch.model.requests import Approver, Kind, NodeCertificate, Request
+from joinwatch.model.served import Probe
 from joinwatch.model.sources import (
     NODES,
     ApiServerNames,
@@ -50,6 +51,7 @@ from joinwatch.view.events import (
     NodeEventSeen,
     PodsChanged,
     PolicyChanged,
+    ProbeChanged,
     RequestChanged,
     ServerVersionChanged,
     SourceChanged,
@@ -58,6 +60,7 @@ from joinwatch.view.index import Index
 from joinwatch.view.inventory import Inventory
 from joinwatch.view.nodes import Nodes, with_memory
 from joinwatch.view.requests import Requests
+from joinwatch.view.served import Probes
 
 _MAX_APPROVERS = 100
 _OPENSHIFT_INVENTORY = "openshift-machine-api"
@@ -76,6 +79,7 @@ class ClusterView:
         self.requests = Requests()
         self.inventory = Inventory(self.nodes.get)
         self.certificates: dict[tuple[str, Kind], NodeCertificate] = {}
+        self.probes = Probes()
         self.approvers: dict[str, Approver] = {}
         self.sources: dict[str, Source] = {}
         # The sources that have been current at some time since this process started.
@@ -185,6 +189,13 @@ class ClusterView:
     def forget_pods(self, node: str) -> None:
         self.pods.pop(node, None)
 
+    def put_probe(self, probe: Probe) -> None:
+        node = self.nodes.get(probe.node)
+        if node and node.uid == probe.node_uid:
+            old = self.probes.put(probe)
+            if old is None or probe.is_news_after(old):
+                self.events.publish(ProbeChanged(old, probe))
+
     def put_server_version(self, version: ServerVersion) -> None:
         old, self.server_version = self.server_version, version
         if version != old:
@@ -216,6 +227,8 @@ class ClusterView:
         if node == old:
             return
         self.nodes.put(node)
+        if node.deleted_at:
+            self.probes.forget(node.name)
         self.inventory.note_node(node.name, (node.deleted_at is None) - (old is not None))
         self.events.publish(NodeChanged(old, node))
         for kind in (Kind.CLIENT, Kind.SERVING):
@@ -245,6 +258,7 @@ class ClusterView:
     def put_request(self, request: Request) -> None:
         old = self.requests.get(request.uid)
         request = self.remembered(request)
+        self.probes.note_request(request)
         if request == old:
             return
         if old is None and len(self.requests) >= self.requests.limit and not self._room(request):

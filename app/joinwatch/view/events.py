@@ -8,6 +8,7 @@ from joinwatch.model.nodes import Node, NodeEvent
 from joinwatch.model.pods import NodePods
 from joinwatch.model.policy import Policy
 from joinwatch.model.requests import Approver, NodeCertificate, Request
+from joinwatch.model.served import Probe
 from joinwatch.model.sources import (
     ApiServerNames,
     ApiService,
@@ -59,6 +60,10 @@ class InventoryChanged(Change[Item], frozen=True):
 
 class CertificateChanged(Change[NodeCertificate], frozen=True):
     """A node has a newer certificate, or its certificate was tied to its Node."""
+
+
+class ProbeChanged(Change[Probe], frozen=True):
+    """A kubelet answered a handshake differently, or still serves a certificate that is late."""
 
 
 class ApproverChanged(Change[Approver], frozen=True):

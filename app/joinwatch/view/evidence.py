@@ -38,6 +38,7 @@ def gather_with_node(
         machines += [each for each in view.inventory.unlinked_called(name) if each not in machines]
     own = {item.uid for item in (*machines, *hosts)}
     last = view.certificates.get((name, request.kind))
+    served = view.probes.as_evidence(node, last, request)
     if last and (last.request_uid == request.uid or _came_after(last.requested_at, request)):
         last = None
     joining = request.is_bootstrap and request.waiting
@@ -73,6 +74,7 @@ def gather_with_node(
         flooded=joining and view.requests.is_flooded(name),
         quarantine=quarantine if quarantine and _by(quarantine.since, decided_at) else None,
         expectation=_in_force(view, name, decided_at, at or now()),
+        served=served,
         rivals=tuple(view.requests.rivals_of(request)) if undecided else (),
     )
 

@@ -16,10 +16,12 @@ from joinwatch.model.gate import Ruling
 from joinwatch.model.history import Page
 from joinwatch.model.ledger import Outcome
 from joinwatch.model.requests import Kind
+from joinwatch.model.served import Reach
 from joinwatch.model.sources import ClusterState
 from joinwatch.model.value import now
 from joinwatch.web.api.paging import converted
 from joinwatch.web.context import fleet_of, visible_clusters
+from joinwatch.web.presenters.certificates import current_certificate
 from joinwatch.workflows.protocols import ClusterReader
 
 routes = web.RouteTableDef()
@@ -35,6 +37,7 @@ _GAUGES = {
     "join_step_median_seconds": ("step", "The median duration of a step of a join."),
     "join_step_p95_seconds": ("step", "The 95th percentile of a step of a join."),
     "soonest_expiry_timestamp_seconds": ("kind", "When a live Node's certificate next expires."),
+    "probed_kubelets": ("reach", "Kubelets by the result of their last probe."),
     "cluster_live": ("", "1 while Nodes and requests are watched and current."),
     "source_blind_seconds": ("source", "How long a watch has not been current; 0 if it is."),
     "diagnosis_complete": ("", "0 while a problem could go unseen for a broken source or rule."),
@@ -121,10 +124,14 @@ class _Scrape(Collector):
             self._set("join_step_median_seconds", cluster, took.median_seconds, took.step)
             self._set("join_step_p95_seconds", cluster, took.p95_seconds, took.step)
         soonest: dict[Kind, datetime] = {}
-        for held in cluster.view.certificates.values():
-            if (node := cluster.view.nodes.get(held.node)) and node.uid == held.node_uid:
-                end = held.certificate.not_after
-                soonest[held.kind] = min(end, soonest.get(held.kind, end))
+        for node in cluster.view.nodes:
+            for kind in (Kind.CLIENT, Kind.SERVING):
+                if certificate := current_certificate(cluster.view, node, kind):
+                    end = certificate.not_after
+                    soonest[kind] = min(end, soonest.get(kind, end))
+        reached = Counter(probe.reach for probe in cluster.view.probes)
+        for reach in Reach:
+            self._set("probed_kubelets", cluster, reached[reach], reach)
         for kind, end in soonest.items():
             self._set("soonest_expiry_timestamp_seconds", cluster, end.timestamp(), kind)
 

@@ -47,6 +47,7 @@ from joinwatch.workflows.ingest.policy_file import PolicyFile
 from joinwatch.workflows.ingest.watches import Ingest, Management
 from joinwatch.workflows.ledger.audit_history import AuditHistory
 from joinwatch.workflows.ledger.writer import LedgerWriter
+from joinwatch.workflows.probing.prober import Prober
 from joinwatch.workflows.requests.auditor import Auditor
 from joinwatch.workflows.requests.credentials import CredentialRegister
 from joinwatch.workflows.requests.final_audits import FinalAudits
@@ -66,9 +67,13 @@ class Target(Value, frozen=True):
     policy_path: Path | None
     management: Management | None
     dump: Dump | None = None
+    probe_kubelets: bool = False
+    kubelet_ca: Path | None = None
 
     def new_view(self) -> ClusterView:
-        return ClusterView(self.name, self.policy, self.dump.info if self.dump else None)
+        view = ClusterView(self.name, self.policy, self.dump.info if self.dump else None)
+        view.probes.enabled = self.probe_kubelets
+        return view
 
 
 class Cluster:
@@ -102,6 +107,9 @@ class Cluster:
         self.audit_history = AuditHistory(store.ledger)
         self.resolver = Resolver(view)
         self.lookups = Lookups(view, client, timing)
+        self.prober = None
+        if target.probe_kubelets:
+            self.prober = Prober(view, client, target.kubelet_ca, store.history)
         self.event_poster = EventPoster(client)
         self._ledger_writer = LedgerWriter(store.ledger)
         self.decisions = self._ledger_writer.outcomes
@@ -184,6 +192,7 @@ class Cluster:
             "problems": self.problems.run,
             "acknowledgements": self.acknowledgements.run,
             "chain": self.audit_history.run,
+            **({"kubelet probe": self.prober.run} if self.prober else {}),
             **self.gate.loops,
             **self.timelines.loops,
             **ingest.loops(),

@@ -34,6 +34,7 @@ class Concern(StrEnum):
     GATE = "gate"
     GATE_MISSED = "gate-missed"
     WEBHOOK_SILENT = "webhook-silent"
+    KUBELET_CA = "kubelet-ca"
 
 
 class ClusterWarning(Value, frozen=True, omit_defaults=False):
@@ -57,6 +58,7 @@ def warnings_for(cluster: Cluster, health: Health) -> list[ClusterWarning]:
         *_of_policy(cluster),
         *_of_webhook(cluster),
         *_of_gate(cluster),
+        *_of_probe(cluster),
     ]
     return sorted(found, key=lambda warning: not warning.serious)
 
@@ -204,6 +206,16 @@ def _of_gate(cluster: Cluster) -> Iterator[ClusterWarning]:
             f"The approval of {printable(latest.csr_name, 253)} went past the gate, which has no "
             "record of it. If joinwatch was running then, look for the cause in the API server's "
             "log.",
+        )
+
+
+def _of_probe(cluster: Cluster) -> Iterator[ClusterWarning]:
+    if cluster.prober and (why := cluster.prober.trust.error):
+        yield ClusterWarning(
+            Concern.KUBELET_CA,
+            f"The probe has no kubelet CA: {_sentence(why)} Until it has one, what kubelets serve "
+            "is not verified and backs no renewal. --kubelet-ca gives it one.",
+            missing_rule=cluster.prober.trust.missing_rule,
         )
 
 

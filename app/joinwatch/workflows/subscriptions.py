@@ -26,6 +26,7 @@ from joinwatch.view.events import (
     NodeEventSeen,
     PodsChanged,
     PolicyChanged,
+    ProbeChanged,
     RequestChanged,
     ServerVersionChanged,
     SourceChanged,
@@ -45,6 +46,7 @@ from joinwatch.workflows.events import (
 from joinwatch.workflows.gate.keys import TOPIC as GATE_TOPIC
 from joinwatch.workflows.ingest.dns import Resolver
 from joinwatch.workflows.ingest.watches import Ingest
+from joinwatch.workflows.probing.prober import Prober
 
 if TYPE_CHECKING:
     from joinwatch.workflows.cluster import Cluster
@@ -54,6 +56,8 @@ def subscribe(cluster: "Cluster") -> None:
     _subscribe_to_view(cluster)
     _subscribe_to_workflows(cluster)
     subscribe_ingest(cluster.view, cluster.client, cluster.ingest, cluster.resolver)
+    if cluster.prober:
+        _subscribe_prober(cluster.view, cluster.prober)
     # From other replicas, through PostgreSQL.
     store = cluster.store
     store.notices.on(store.id, PAUSE_TOPIC, cluster.pause.on_notice)
@@ -69,6 +73,15 @@ def subscribe_ingest(view: ClusterView, client: Client, ingest: Ingest, resolver
     view.events.on(DistributionChanged, ingest.on_distribution)
     view.events.on(IdentityChanged, ingest.on_identity)
     client.server_names.listen(view.put_api_server_names)
+
+
+def _subscribe_prober(view: ClusterView, prober: Prober) -> None:
+    view.events.on(NodeChanged, prober.on_node)
+    view.events.on(RequestChanged, prober.on_request)
+    view.events.on(CertificateChanged, prober.on_certificate)
+    view.events.on(SourceChanged, prober.on_source)
+    view.events.on(DistributionChanged, prober.on_other_cluster)
+    view.events.on(IdentityChanged, prober.on_other_cluster)
 
 
 def _subscribe_to_view(cluster: "Cluster") -> None:
@@ -141,6 +154,7 @@ def _subscribe_to_view(cluster: "Cluster") -> None:
     on(ApiServiceChanged, snapshot.on_api_service, auditor.outdate_all)
     on(ApiServerNamesChanged, auditor.outdate_all)
     on(DnsChanged, auditor.on_dns)
+    on(ProbeChanged, auditor.on_probe)
     on(
         DeclarationChanged,
         auditor.on_declaration,

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from joinwatch.cluster.client import Client
 from joinwatch.cluster.credentials import Credentials
+from joinwatch.cluster.kubelet_ca import ca_from_file
 from joinwatch.model.errors import InvalidInputError
 from joinwatch.model.names import cluster_name
 from joinwatch.model.settings import Settings
@@ -20,6 +21,8 @@ async def open_targets(
     settings: Settings, stack: AsyncExitStack, dump: Dump | None = None
 ) -> list[Target]:
     """With a dump, the clock stands at its time until `stack` is closed."""
+    if settings.kubelet_cas and not settings.probe_kubelets:
+        raise InvalidInputError("--kubelet-ca needs --probe-kubelets")
     if dump:
         stack.enter_context(clock_stopped_at(dump.info.taken_at))
         return [_of_dump(dump, settings)]
@@ -44,6 +47,9 @@ async def open_targets(
     machines = _for_each_cluster("--cluster-api", settings.cluster_api, list(clients))
     if len(clients) > 1 and None in machines:
         raise InvalidInputError("--cluster-api: with several clusters, start it with CLUSTER=")
+    kubelet_cas = _for_each_cluster("--kubelet-ca", settings.kubelet_cas, list(clients))
+    for ca_file in kubelet_cas.values():
+        ca_from_file(Path(ca_file))
     targets = []
     for name, client in clients.items():
         file = policies.get(name) or policies.get(None)
@@ -52,7 +58,18 @@ async def open_targets(
         if where := machines.get(name) or machines.get(None):
             owner, namespace, known_as = _split_management(where)
             management = Management(await connect(owner) if owner else client, known_as, namespace)
-        targets.append(Target(name, client, load_policy(path), path, management))
+        ca = kubelet_cas.get(name) or kubelet_cas.get(None)
+        targets.append(
+            Target(
+                name,
+                client,
+                load_policy(path),
+                path,
+                management,
+                probe_kubelets=settings.probe_kubelets,
+                kubelet_ca=Path(ca) if ca else None,
+            )
+        )
     return targets
 
 

@@ -22,6 +22,13 @@ readPods: false
 # Let joinwatch list ClusterRoles and ClusterRoleBindings, to show who can approve.
 listApprovers: false
 
+# Make a TLS handshake with each Node's kubelet, to learn which certificate it serves.
+# A node chooses the address and the port: read docs/kubelet-probe.md first.
+probeKubelets:
+  enabled: false
+  # The CA that signs for kubelets, in PEM. Default: OpenShift's bundle, or the cluster's own CA.
+  ca: ""
+
 auth:
   # kubernetes: callers bring their own cluster token. local: one shared token.
   mode: kubernetes

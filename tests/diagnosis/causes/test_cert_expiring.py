@@ -1,7 +1,8 @@
 from msgspec.structs import replace
 
 from joinwatch.diagnosis.causes.cert_expiring import CAUSE
-from tests.checks.scenes import HOUR, NOW, node
+from joinwatch.model.served import Reach
+from tests.checks.scenes import HOUR, NOW, node, probed
 from tests.diagnosis.causes.checking import Case, check_case, each_case
 from tests.diagnosis.causes.objects import (
     ASKS,
@@ -11,7 +12,26 @@ from tests.diagnosis.causes.objects import (
 from tests.diagnosis.problems.looking import IP, LATER, MINUTE, lasting
 
 WARNED, CA_WARNED = (event(f"{ca}CertificateExpirationWarning", "in 80 days") for ca in ("", "CA"))
+LATE = {"start": LATER - 95 * MINUTE, "end": LATER + 5 * MINUTE}
 CASES = {
+    "what is served is late, and is the node's own": Case(
+        "served_certificate_is_late",
+        [W1, probed(IP, **LATE)],
+        "serves a certificate that expires at",
+        [W1, probed(IP, subject="system:node:w2", **LATE)],
+    ),
+    "an unreachable kubelet may have renewed": Case(
+        "served_certificate_is_late",
+        [W1, replace(probed(IP, **LATE), reach=Reach.UNREACHABLE)],
+        "Whether it was renewed is unknown",
+        [W1, replace(probed(IP), reach=Reach.UNREACHABLE)],
+    ),
+    "the probe shows a renewal that we missed": Case(
+        "renewal_is_late",
+        [W1, lasting(ASKS, **LATE)],
+        "expires at",
+        [W1, lasting(ASKS, **LATE), probed(IP)],
+    ),
     "a certificate is past 90% of its life, and not at 85%": Case(
         "renewal_is_late",
         [W1, lasting(ASKS, LATER - 95 * MINUTE, LATER + 5 * MINUTE)],

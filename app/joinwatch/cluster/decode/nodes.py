@@ -51,6 +51,15 @@ class _Spec(Wire, frozen=True):
 
 class _Address(Wire, frozen=True):
     address: str = ""
+    type: str = ""
+
+
+class _Endpoint(Wire, frozen=True):
+    port: int = field(default=0, name="Port")
+
+
+class _Endpoints(Wire, frozen=True):
+    kubelet_endpoint: _Endpoint = _Endpoint()
 
 
 class _Info(Wire, frozen=True):
@@ -63,6 +72,7 @@ class _Status(Wire, frozen=True):
     addresses: tuple[_Address, ...] = ()
     conditions: tuple[Condition, ...] = ()
     node_info: _Info = _Info()
+    daemon_endpoints: _Endpoints = _Endpoints()
 
 
 class _Node(Wire, frozen=True):
@@ -125,7 +135,17 @@ def decode_node(raw: Raw | bytes) -> Node:
         faults=tuple({c.type: _fault(c) for c in status.conditions if _is_fault(c)}.values()),
         removal=_removal(wire),
         join_label_lines=label_lines(meta.labels or {}),
+        kubelet_address=_kubelet_address(status.addresses),
+        kubelet_port=status.daemon_endpoints.kubelet_endpoint.port,
     )
+
+
+def _kubelet_address(addresses: tuple[_Address, ...]) -> str:
+    for wanted in ("InternalIP", "ExternalIP"):
+        for entry in addresses:
+            if entry.type == wanted:
+                return printable(entry.address, 100)
+    return ""
 
 
 def _taint(wire: _Taint) -> Taint:

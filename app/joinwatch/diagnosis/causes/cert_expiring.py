@@ -3,13 +3,20 @@
 from joinwatch.diagnosis.definition import CauseDefinition
 from joinwatch.diagnosis.problems import subjects
 from joinwatch.diagnosis.problems.context import Context
-from joinwatch.diagnosis.problems.expiry import describe_validity, renewal_doubt, unknown_renewal
+from joinwatch.diagnosis.problems.expiry import (
+    describe_served,
+    describe_validity,
+    renewal_doubt,
+    served_by,
+    unknown_renewal,
+)
 from joinwatch.diagnosis.problems.nodes import describe_event, standing_warnings
 from joinwatch.diagnosis.problems.wording import decide, kubectl, problem
 from joinwatch.model.causes import Cause
 from joinwatch.model.nodes import NodeEvent
 from joinwatch.model.problems import Problem
 from joinwatch.model.requests import Kind, NodeCertificate
+from joinwatch.model.served import Probe, Reach
 from joinwatch.model.sources import EVENTS, NODES
 from joinwatch.model.value import rfc3339
 
@@ -24,6 +31,8 @@ CAUSE = CauseDefinition(
 def renewal_is_late(context: Context, held: NodeCertificate) -> Problem | None:
     late_at, end = held.certificate.renewed_by, held.certificate.not_after
     if not context.passed(late_at) or not context.view.nodes.get(held.node):
+        return None
+    if held.kind is Kind.SERVING and served_by(context, held.node):
         return None
     expired = context.passed(end)
     if expired and held.kind is Kind.CLIENT:
@@ -48,6 +57,37 @@ def renewal_is_late(context: Context, held: NodeCertificate) -> Problem | None:
         request=wait.request if wait else None,
         kind=held.kind,
         subject=held.kind,
+    )
+
+
+@CAUSE.rule(subjects.probes)
+def served_certificate_is_late(context: Context, probe: Probe) -> Problem | None:
+    node, served = probe.node, probe.served
+    if served is None or not context.passed(served.certificate.renewed_by):
+        return None
+    if served_by(context, node) is None:
+        return None
+    end = served.certificate.not_after
+    ending = f"{'expired' if context.passed(end) else 'expires'} at {rfc3339(end)}"
+    summary = f"The kubelet of {node} serves a certificate that {ending}."
+    if probe.reach is not Reach.ANSWERED:
+        summary = (
+            f"The last certificate that {node} was seen to serve {ending}. Whether it was renewed "
+            "is unknown: its kubelet is not reachable from here."
+        )
+    wait = context.waits.get((node, Kind.SERVING))
+    look = "No renewal has waited long. Check that the kubelet runs, with serverTLSBootstrap on."
+    return problem(
+        CAUSE.id,
+        node,
+        # The node may have written the certificate's dates itself.
+        max(served.certificate.renewed_by, served.first_seen_at),
+        summary,
+        (describe_served(served),),
+        decide(context, wait) if wait else (look, kubectl(context, "describe node", node)),
+        request=wait.request if wait else None,
+        kind=Kind.SERVING,
+        subject=Kind.SERVING,
     )
 
 

@@ -12,6 +12,7 @@ from joinwatch.diagnosis.log_rule import (
 from joinwatch.diagnosis.platforms import RANCHER
 from joinwatch.diagnosis.problems import subjects
 from joinwatch.diagnosis.problems.context import Context
+from joinwatch.diagnosis.problems.expiry import served_by
 from joinwatch.diagnosis.problems.nodes import sharing_an_address
 from joinwatch.diagnosis.problems.wording import (
     advised,
@@ -54,6 +55,9 @@ def address_not_in_certificate(context: Context, node: Node) -> Problem | None:
         return None
     missing = [ip for ip in node.ips if ip not in held.certificate.ips]
     if not missing or not held.certificate.ips:
+        return None
+    served = served_by(context, node.name)
+    if served and served.trusted and set(missing) <= set(served.certificate.ips):
         return None
     wait = context.waits.get((node.name, Kind.SERVING))
     since = wait.since if wait else context.lasting((CAUSE.id, node.name, ""))

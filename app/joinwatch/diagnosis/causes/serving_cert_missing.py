@@ -14,6 +14,7 @@ from joinwatch.diagnosis.log_rule import (
 from joinwatch.diagnosis.output import Finding, Output
 from joinwatch.diagnosis.problems import subjects
 from joinwatch.diagnosis.problems.context import Context, Wait
+from joinwatch.diagnosis.problems.expiry import served_by
 from joinwatch.diagnosis.problems.wording import about_wait, decide
 from joinwatch.model.causes import Cause
 from joinwatch.model.nodes import Node
@@ -39,7 +40,8 @@ CAUSE = CauseDefinition(
 @CAUSE.rule(subjects.serving_waits)
 def serving_request_waits(context: Context, subject: tuple[Wait, Node]) -> Problem:
     wait, node = subject
-    held = context.view.certificates.get((node.name, Kind.SERVING))
+    served, issued = served_by(context, node.name), context.view.certificates
+    held = served if served and served.trusted else issued.get((node.name, Kind.SERVING))
     if held and not context.passed(held.certificate.not_after):
         effect = f"Its present certificate lasts until {rfc3339(held.certificate.not_after)}."
     else:

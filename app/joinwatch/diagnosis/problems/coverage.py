@@ -39,6 +39,10 @@ def unconnected(
     if gap := next((each.gap for each in view.pods.values() if each.gap), None):
         # Not `broken`: the right is optional, and a stuck node has a problem without it too.
         found.append(UnconnectedSource("pods", gap, (), broken=False))
+    if not view.probes.enabled and not view.dump:
+        message = "What kubelets serve is not looked at. joinwatch serve --probe-kubelets does."
+        untrusted = (Cause("serving-cert-untrusted"),)
+        found.append(UnconnectedSource("kubelet-probe", message, untrusted, broken=False))
     if no_webhook:
         only = _unique(
             [

@@ -1,9 +1,25 @@
 """Sentences about a certificate's dates, and about a renewal that joinwatch may have missed."""
 
 from joinwatch.diagnosis.problems.context import Context
-from joinwatch.model.requests import NodeCertificate
+from joinwatch.model.requests import Kind, NodeCertificate
+from joinwatch.model.served import Served
 from joinwatch.model.value import rfc3339
 from joinwatch.view.renewals import spell_hiding_renewal
+
+
+def served_by(context: Context, node: str) -> Served | None:
+    """What the probe saw, if that is our latest word on the node's serving certificate."""
+    view = context.view
+    return view.probes.in_use(view.nodes.get(node), view.certificates.get((node, Kind.SERVING)))
+
+
+def describe_served(served: Served) -> str:
+    certificate = served.certificate
+    start, end = rfc3339(certificate.not_before), rfc3339(certificate.not_after)
+    return (
+        f'The probe was shown serial {certificate.serial}, for "{certificate.common_name}", '
+        f"valid from {start} to {end}."
+    )
 
 
 def describe_validity(held: NodeCertificate) -> str:

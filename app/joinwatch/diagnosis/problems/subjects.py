@@ -6,6 +6,7 @@ from joinwatch.diagnosis.problems.context import Context, Wait
 from joinwatch.model.api_calls import CallKind, CallSeries
 from joinwatch.model.nodes import Node
 from joinwatch.model.requests import Kind, NodeCertificate
+from joinwatch.model.served import Probe
 
 
 def once(_: Context) -> Iterable[None]:
@@ -23,6 +24,12 @@ def staying_nodes(wanted: Callable[[Node], object] = bool) -> Callable[[Context]
 
 def certificates(context: Context) -> Iterable[NodeCertificate]:
     return (each for each in context.view.certificates.values() if each.node not in context.leaving)
+
+
+def probes(context: Context) -> Iterable[Probe]:
+    return (
+        each for each in context.view.probes if each.served and each.node not in context.leaving
+    )
 
 
 def unissued(context: Context) -> Iterable[tuple[str, Kind]]:

@@ -13,6 +13,7 @@ from joinwatch.view.renewals import spell_hiding_renewal
 from joinwatch.web.api.decisions import Reason
 from joinwatch.web.api.inputs import Body, Text
 from joinwatch.web.api.paging import Paging, converted, page_of
+from joinwatch.web.api.probe_schema import KubeletProbe, ServedCertificate, served_of
 from joinwatch.web.api.routing import API, CLUSTER, Routes, Schema, copied
 from joinwatch.web.context import actor_of, cluster_of, fleet_of, visible_clusters
 from joinwatch.workflows.protocols import (
@@ -62,12 +63,18 @@ class HeldCertificate(Schema, frozen=True):
 
 
 class NodeCertificates(Schema, frozen=True):
-    """Null means that joinwatch saw none issued, and not that the Node has none."""
+    """Null means that joinwatch saw none, and not that the Node has none.
+
+    `served` and `probe` need --probe-kubelets. For `expires_at`, `served` takes the place of
+    `serving`, unless it is another node's or one was issued since.
+    """
 
     node: str
     expires_at: datetime | None
     client: HeldCertificate | None
     serving: HeldCertificate | None
+    served: ServedCertificate | None = None
+    probe: KubeletProbe | None = None
 
 
 @routes.get(API + "/clusters")
@@ -139,7 +146,7 @@ async def _switch(request: web.Request, body: SwitchBody, *, paused: bool) -> Au
 async def list_certificates(
     request: web.Request, query: CertificatesQuery
 ) -> Page[NodeCertificates]:
-    """List each Node's last issued client and serving certificate, soonest expiry first."""
+    """List each Node's last issued and served certificates, soonest expiry first."""
     view = cluster_of(request).view
 
     def held(node: Node, kind: Kind) -> HeldCertificate | None:
@@ -153,8 +160,12 @@ async def list_certificates(
 
     def row(node: Node) -> NodeCertificates:
         client, serving = held(node, Kind.CLIENT), held(node, Kind.SERVING)
-        expires_at = min((each.not_after for each in (client, serving) if each), default=None)
-        return NodeCertificates(node.name, expires_at, client, serving)
+        probe = view.probes.of(node)
+        in_use = view.probes.in_use(node, view.certificates.get((node.name, Kind.SERVING)))
+        current = client, in_use.certificate if in_use else serving
+        expires_at = min((each.not_after for each in current if each), default=None)
+        attempt = copied(KubeletProbe, probe) if probe else None
+        return NodeCertificates(node.name, expires_at, client, serving, served_of(probe), attempt)
 
     nodes = [node for node in view.nodes if query.node in (None, node.name)]
     rows = (await converted(Page(nodes, None), row)).items

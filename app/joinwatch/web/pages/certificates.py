@@ -24,6 +24,7 @@ async def certificates_page(request: web.Request) -> web.Response:
     context = {
         "page": url_state.paged(request, groups[show]),
         "counts": {name: len(group) for name, group in groups.items()},
+        "probing": cluster_of(request).view.probes.enabled,
         "text": text,
         "show": show,
     }

@@ -72,6 +72,7 @@ async def node_page(request: web.Request) -> web.Response:
     context = {
         "timeline": timeline,
         "node": cluster.view.nodes.get(name),
+        "probe": cluster.view.probes.of(cluster.view.nodes.get(name)),
         "quarantine": cluster.quarantines.of(name),
         "problems": cluster.problems.open(name),
         "candidates": candidates_of_node(cluster, name),

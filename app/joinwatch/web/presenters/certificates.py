@@ -2,7 +2,9 @@
 
 from datetime import UTC, datetime
 
-from joinwatch.model.requests import Kind, NodeCertificate
+from joinwatch.model.nodes import Node
+from joinwatch.model.requests import Certificate, Kind
+from joinwatch.model.served import Probe, Reach
 from joinwatch.model.value import Value, now
 from joinwatch.view.reader import ViewReader
 from joinwatch.view.renewals import spell_hiding_renewal
@@ -11,7 +13,10 @@ _NEVER = datetime.max.replace(tzinfo=UTC)
 
 
 class Expiry(Value, frozen=True):
-    held: NodeCertificate
+    kind: Kind
+    certificate: Certificate
+    # None if we only saw it served.
+    request_uid: str | None
     expired: bool
     late: bool
     # It is late, and a renewal may have come and gone while we were not watching.
@@ -22,6 +27,7 @@ class Holder(Value, frozen=True):
     node: str
     client: Expiry | None
     serving: Expiry | None
+    probe: Probe | None = None
 
     @property
     def seen(self) -> list[Expiry]:
@@ -29,7 +35,7 @@ class Holder(Value, frozen=True):
 
     @property
     def soonest(self) -> datetime:
-        return min((each.held.certificate.not_after for each in self.seen), default=_NEVER)
+        return min((each.certificate.not_after for each in self.seen), default=_NEVER)
 
     @property
     def late(self) -> bool:
@@ -41,20 +47,32 @@ def holders(view: ViewReader) -> list[Holder]:
     found = [
         Holder(
             node.name,
-            _expiry(view, view.certificates.get((node.name, Kind.CLIENT)), node.uid, at),
-            _expiry(view, view.certificates.get((node.name, Kind.SERVING)), node.uid, at),
+            _expiry(view, node, Kind.CLIENT, at),
+            _expiry(view, node, Kind.SERVING, at),
+            view.probes.of(node),
         )
         for node in view.nodes
     ]
     return sorted(found, key=lambda holder: (holder.soonest, holder.node))
 
 
-def _expiry(
-    view: ViewReader, held: NodeCertificate | None, node_uid: str, at: datetime
-) -> Expiry | None:
-    if held is None or held.node_uid != node_uid:
+def current_certificate(view: ViewReader, node: Node, kind: Kind) -> Certificate | None:
+    """What the kubelet was seen to serve, or else the last that we saw issued to this Node."""
+    held = view.certificates.get((node.name, kind))
+    if kind is Kind.SERVING and (served := view.probes.in_use(node, held)):
+        return served.certificate
+    return held.certificate if held and held.node_uid == node.uid else None
+
+
+def _expiry(view: ViewReader, node: Node, kind: Kind, at: datetime) -> Expiry | None:
+    certificate = current_certificate(view, node, kind)
+    if certificate is None:
         return None
-    issued = held.certificate
-    late = at >= issued.renewed_by
-    unknown = late and spell_hiding_renewal(view, held) is not None
-    return Expiry(held, expired=at >= issued.not_after, late=late, renewal_unknown=unknown)
+    held, late = view.certificates.get((node.name, kind)), at >= certificate.renewed_by
+    if held and certificate is held.certificate:
+        unknown = late and spell_hiding_renewal(view, held) is not None
+    else:
+        probe = view.probes.of(node)
+        unknown = late and probe is not None and probe.reach is not Reach.ANSWERED
+    uid = held.request_uid if held and held.certificate.serial == certificate.serial else None
+    return Expiry(kind, certificate, uid, at >= certificate.not_after, late, unknown)

@@ -11,6 +11,7 @@ from joinwatch.model.settings import Settings
 from joinwatch.model.sources import API_SERVICE, Role
 from joinwatch.model.value import now
 from joinwatch.view.cluster import ClusterView
+from joinwatch.workflows.probing.prober import Prober
 from joinwatch.workflows.status import read_once
 from joinwatch.workflows.targets import open_targets
 
@@ -21,12 +22,18 @@ async def look(settings: Settings) -> ClusterView:
         [target] = await open_targets(settings, stack)
         view = target.new_view()
         await read_once(view, target)
+        _refuse_gaps(view)
+        if target.probe_kubelets:
+            await Prober(view, target.client, target.kubelet_ca, None).probe_all()
+    return view
+
+
+def _refuse_gaps(view: ClusterView) -> None:
     needed = (s for s in view.sources.values() if s.role is not Role.EXTRA or s.name == API_SERVICE)
     if gap := min((s for s in needed if not s.known), key=lambda s: not s.blind, default=None):
         advice = f" It takes this RBAC rule: {gap.missing_rule}" if gap.missing_rule else ""
         why = gap.error or "still loading"
         raise JoinwatchError(f"cannot see {view.name}. {gap.title}: {why}.{advice}")
-    return view
 
 
 def next_renewal(node: Node, kind: Kind) -> Request:

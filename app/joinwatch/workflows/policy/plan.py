@@ -9,6 +9,8 @@ from joinwatch.formats.policy.summary import warnings
 from joinwatch.model.audit import NameFinding, Verdict
 from joinwatch.model.policy import Policy
 from joinwatch.model.requests import Kind, Request
+from joinwatch.model.served import Reach
+from joinwatch.model.text import counted
 from joinwatch.model.value import Value
 from joinwatch.view.cluster import ClusterView
 from joinwatch.view.evidence import gather
@@ -84,7 +86,7 @@ async def plan(view: ClusterView, policy: Policy) -> PolicyPlan:
         not any(item.fails for item in items),
         items,
         list(changes(in_force, policy)),
-        [*warnings(policy), *_mismatches(view)],
+        [*warnings(policy), *_mismatches(view), *_unseen_kubelets(view)],
     )
 
 
@@ -107,6 +109,11 @@ async def _outcomes(
         dry_run = rule is not None and view.policy.dry_run
         outcomes.append((Outcome(found.verdict, found.headline, rule, dry_run), found.names))
     return outcomes
+
+
+def _unseen_kubelets(view: ClusterView) -> Iterator[str]:
+    if unseen := sum(probe.reach is not Reach.ANSWERED for probe in view.probes):
+        yield f"{counted(unseen, 'kubelet')} showed no certificate to a probe from here"
 
 
 def _mismatches(view: ClusterView) -> Iterator[str]:

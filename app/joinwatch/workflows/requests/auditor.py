@@ -24,9 +24,11 @@ from joinwatch.view.events import (
     InventoryChanged,
     LeftOut,
     NodeChanged,
+    ProbeChanged,
     RequestChanged,
 )
 from joinwatch.view.evidence import gather
+from joinwatch.view.served import serves_against_audit
 from joinwatch.workflows.events import AuditChanged, Audited
 
 log = structlog.get_logger()
@@ -85,6 +87,8 @@ class Auditor:
 
     def on_request(self, change: RequestChanged) -> None:
         request = change.new
+        if serves_against_audit(request):
+            self._outdate_about([request.node or ""], ())
         if request.is_bootstrap and request.node:
             others = self._view.requests.latest_bootstraps(request.node)
             self._outdate(other for other in others if other.waiting and not other.superseded)
@@ -113,6 +117,9 @@ class Auditor:
     def on_certificate_dropped(self, event: CertificateDropped) -> None:
         self._outdate_about([event.held.node], ())
 
+    def on_probe(self, change: ProbeChanged) -> None:
+        self._outdate_about([change.new.node], ())
+
     def on_dns(self, change: DnsChanged) -> None:
         self._outdate_about([change.new.name], ())
 
@@ -139,8 +146,10 @@ class Auditor:
     def _note_expiry(self, request: Request, audited_at: datetime) -> None:
         last = self._view.certificates.get((request.node or "", request.kind))
         expected = self._view.declared.expectations.get(request.node or "")
-        ends = last.certificate.not_after if last else None, expected and expected.expires_at
-        if coming := [end for end in ends if end and end > audited_at]:
+        probe = self._view.probes.of(self._view.nodes.get(request.node or ""))
+        ends = [each.certificate.not_after for each in (last, probe and probe.served) if each]
+        ends += [expected.expires_at] if expected else []
+        if coming := [end for end in ends if end > audited_at]:
             self._expiries[request.uid] = min(coming)
         else:
             self._expiries.pop(request.uid, None)

@@ -50,6 +50,9 @@
 
 {{- define "joinwatch.rules.kube-system" }}
 - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [kube-controller-manager], verbs: [list, watch]}
+{{- if include "joinwatch.probe.readsCa" . }}
+- {apiGroups: [""], resources: [configmaps], resourceNames: [kube-root-ca.crt], verbs: [get]}
+{{- end }}
 - {apiGroups: [""], resources: [pods], verbs: [list, watch]}
 {{- end -}}
 

@@ -96,6 +96,12 @@ spec:
             - --gate-tls-cert=/etc/joinwatch/gate-tls/tls.crt
             - --gate-tls-key=/etc/joinwatch/gate-tls/tls.key
             {{- end }}
+            {{- if include "joinwatch.probe.enabled" . }}
+            - --probe-kubelets
+            {{- end }}
+            {{- if include "joinwatch.probe.ca" . }}
+            - --kubelet-ca=/etc/joinwatch/policy/kubelet-ca.pem
+            {{- end }}
             {{- range .Values.extraArgs }}
             - {{ . | quote }}
             {{- end }}

@@ -5,3 +5,6 @@ metadata:
 data:
   policy.yaml: |
     {{- toYaml (.Values.policy | default dict) | nindent 4 }}
+  {{- with include "joinwatch.probe.ca" . }}
+  kubelet-ca.pem: {{ . | quote }}
+  {{- end }}

@@ -9,5 +9,8 @@ metadata:
 {{- include "joinwatch.grant" (merge (dict "rules" "joinwatch.rules.kube-system" "namespace" "kube-system") $to) }}
 {{- if .Capabilities.APIVersions.Has "config.openshift.io/v1/ClusterVersion" }}
 {{- include "joinwatch.grant" (merge (dict "rules" "joinwatch.rules.openshift-kube-controller-manager" "namespace" "openshift-kube-controller-manager") $to) }}
+{{- if include "joinwatch.probe.readsCa" . }}
+{{- include "joinwatch.grant" (merge (dict "rules" "joinwatch.rules.openshift-config-managed" "namespace" "openshift-config-managed") $to) }}
+{{- end }}
 {{- end }}
 {{- end }}
