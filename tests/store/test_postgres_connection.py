@@ -1,11 +1,15 @@
 """Our way of connecting uses TLS exactly when asyncpg's own would."""
 
+import socket
+
 import asyncpg
 import pytest
 
 from joinwatch.sandbox.pki import Authority
 from joinwatch.sandbox.postgres import Postgres
 from joinwatch.store import postgres_connection
+from joinwatch.store.database import StoreError
+from joinwatch.store.schema import open_database
 
 MODES = ("disable", "allow", "prefer", "require", "verify-full")
 
@@ -61,3 +65,20 @@ async def test_it_connects_also_if_asyncpg_drops_its_private_function(postgres, 
 
     monkeypatch.setattr(postgres_connection, "_read_settings", gone)
     assert await uses_tls(postgres_connection.connect, postgres.url()) is False
+
+
+async def test_a_silent_host_is_passed_over_and_each_refusal_is_named(postgres, postgres_url):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        hosts = postgres_url.replace("@", f"@127.0.0.1:{silent.getsockname()[1]},")
+        async with open_database(f"{hosts}?connect_timeout=2&channel_binding=prefer") as database:
+            assert database.is_postgres
+    for query, named in (
+        ("pgbouncer=true", 'unrecognized configuration parameter "pgbouncer"'),
+        ("sslmode=no-verify", "sslmode"),
+        ("sslrootcert=/no/ca.crt&sslmode=verify-full", "sslrootcert: there is no file /no/ca.crt"),
+        ("target_session_attrs=standby", "does not match target_session_attrs=standby"),
+    ):
+        with pytest.raises(StoreError, match=named) as refusal:
+            async with open_database(f"{postgres_url}?{query}"):
+                pass
+        assert postgres.password not in str(refusal.value)

@@ -3,6 +3,7 @@
 import secrets
 import signal
 import subprocess
+from collections.abc import Sequence
 from typing import Self
 
 from joinwatch.sandbox import binaries
@@ -18,32 +19,37 @@ class Postgres:
 
     workspace: Workspace
 
-    def __init__(self) -> None:
+    def __init__(self, packages: Sequence[str] = binaries.POSTGRESQL) -> None:
+        self._packages = packages
         self.port = free_port()
         self.password = secrets.token_hex(12)
 
     def __enter__(self) -> Self:
-        self.programs = binaries.install(*binaries.POSTGRESQL, for_other_users=True)
+        self.programs = binaries.install(*self._packages, for_other_users=True)
         self.workspace = Workspace("postgres", unprivileged=True)
         try:
-            options = [
-                "--pgdata=data",
-                f"--username={_USER}",
-                f"--pwfile={self.workspace.write('password', self.password)}",
-                "--auth=scram-sha-256",
-                # The password is random, so more hashing rounds would only slow down every
-                # connection.
-                "--set=scram_iterations=1",
-                "--encoding=UTF8",
-                "--no-locale",
-                "--no-sync",
-            ]
-            self.workspace.run("initdb", [self.programs / "initdb", *options])
+            self._create_data()
             self.start()
         except BaseException:
             self.__exit__()
             raise
         return self
+
+    def _create_data(self) -> None:
+        options = [
+            "--pgdata=data",
+            f"--username={_USER}",
+            f"--pwfile={self.workspace.write('password', self.password)}",
+            "--auth=scram-sha-256",
+            "--encoding=UTF8",
+            "--no-locale",
+            "--no-sync",
+        ]
+        if self._packages == binaries.POSTGRESQL:
+            # The password is random, so more hashing rounds would only slow down every connection.
+            # Versions before 16 lack this setting.
+            options.append("--set=scram_iterations=1")
+        self.workspace.run("initdb", [self.programs / "initdb", *options])
 
     def __exit__(self, *_: object) -> None:
         try:

@@ -17,14 +17,16 @@ from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine, create_async_en
 
 from joinwatch.model.errors import InvalidInputError, UnavailableError
 from joinwatch.model.text import printable
-from joinwatch.store import postgres_connection
 from joinwatch.store.file_guard import BEGIN_WRITE, FileGuard, FileLostError, GuardedConnection
 from joinwatch.store.loss import Loss
+from joinwatch.store.postgres_connection import Connector, is_shared
+from joinwatch.store.postgres_url import SCHEME, parse_postgres_url
 
 STATEMENT_SECONDS = 20.0
 _CONNECT_SECONDS = 5.0
 # The server releases the locks of a frozen or lost replica after this long.
 _IDLE_LIMIT = "10s"
+_OLDEST_POSTGRES = 14
 _READ_ONLY = "25006"
 _SQLITE_READERS = 4
 # PostgreSQL connections: kept open, at most, and at most for one cluster. With the session for
@@ -51,6 +53,9 @@ class RejectedError(StoreError):
 
 
 def parse_url(text: str) -> URL:
+    """Of a PostgreSQL URL this tells only the kind. `parse_postgres_url` reads the rest."""
+    if SCHEME.match(text.strip()):
+        return URL.create("postgresql+asyncpg")
     expected = "--database must look like sqlite:///FILE or postgresql://USER@HOST/NAME"
     try:
         url = make_url(text)
@@ -59,8 +64,6 @@ def parse_url(text: str) -> URL:
     backend = url.get_backend_name()
     if backend == "sqlite" and url.database not in (None, "", ":memory:"):
         return url.set(drivername="sqlite+aiosqlite")
-    if backend in ("postgresql", "postgres"):
-        return url.set(drivername="postgresql+asyncpg")
     raise InvalidInputError(expected)
 
 
@@ -84,7 +87,7 @@ class Database:
         self.url = parse_url(url)
         self.is_postgres = self.url.get_backend_name() == "postgresql"
         self.file = None if self.is_postgres else Path(self.url.database or "").expanduser()
-        self.label = str(self.file or f"{self.url.host or 'localhost'}/{self.url.database or ''}")
+        self.label = str(self.file)
         # The ids of the clusters whose ledger lacks entries that this process has seen.
         self.rolled_back: set[int] = set()
         self._file_guard: FileGuard | None = None
@@ -95,6 +98,8 @@ class Database:
             # SQLite allows one writer at a time, so writers queue for a pool of one connection.
             self._writer = _sqlite_engine(self.file, BEGIN_WRITE, pool_size=1)
         else:
+            postgres_url = parse_postgres_url(url)
+            self.label, self._connector = postgres_url.label, Connector(postgres_url)
             # Separate pools, so that a connection that was opened to a standby for reading is never
             # used to write.
             self._reader = self._postgres_engine(**_pool(_READERS, _MOST_READERS))
@@ -119,6 +124,29 @@ class Database:
     def require_no_loss(self) -> None:
         if self.loss:
             raise StoreError(self.loss.with_advice)
+
+    async def require_suitable_server(self) -> None:
+        """Refuse a PostgreSQL on which our locks would not keep two replicas apart."""
+        # A prepared statement would not survive a change of session.
+        options = {"command_timeout": STATEMENT_SECONDS, "statement_cache_size": 0}
+        with as_store_error(self.label):
+            connection = await self._connector.connect(**options)
+            try:
+                version = connection.get_server_version().major
+                shared = await is_shared(self._connector, connection, **options)
+            finally:
+                connection.terminate()
+        if version < _OLDEST_POSTGRES:
+            raise InvalidInputError(
+                f"the database {self.label} runs on PostgreSQL {version}, and joinwatch needs "
+                f"{_OLDEST_POSTGRES} or later"
+            )
+        if shared:
+            raise InvalidInputError(
+                f"the database {self.label} is behind a pooler in transaction or statement mode. "
+                "joinwatch keeps locks on its sessions, so two replicas could both lead. Connect "
+                "directly, or set pool_mode = session"
+            )
 
     async def guard_file(self) -> None:
         """From now on, fail every write once the SQLite file is deleted, swapped or overwritten.
@@ -176,22 +204,16 @@ class Database:
             guard.close()
 
     def _postgres_engine(self, **options: Any) -> AsyncEngine:
-        # asyncpg reads the URL itself, so libpq's parameters such as sslmode work.
-        dsn = self.url.set(drivername="postgresql").render_as_string(hide_password=False)
-
         async def connect() -> Any:
+            connection = await self._connector.connect(command_timeout=STATEMENT_SECONDS)
             try:
-                async with asyncio.timeout(_CONNECT_SECONDS):
-                    return await postgres_connection.connect(
-                        dsn,
-                        command_timeout=STATEMENT_SECONDS,
-                        server_settings={
-                            "application_name": "joinwatch",
-                            "idle_in_transaction_session_timeout": _IDLE_LIMIT,
-                        },
-                    )
-            except TimeoutError:
-                raise ConnectionError("no answer in time") from None
+                # Not among the settings of the connection itself, where PgBouncer refuses it.
+                limit = f"SET idle_in_transaction_session_timeout = '{_IDLE_LIMIT}'"
+                await connection.execute(limit)
+            except BaseException:
+                connection.terminate()
+                raise
+            return connection
 
         engine = create_async_engine(
             "postgresql+asyncpg://",

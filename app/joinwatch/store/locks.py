@@ -28,6 +28,11 @@ _TAKE = text(
     f"WHERE pg_try_advisory_lock({RECORDER_LOCK}, id)"
 )
 _WAIT_FOR_BATCHES = text(f"SELECT pg_advisory_xact_lock({_BATCH_LOCK}, :id)")
+_IS_TAKEN = text(
+    "SELECT count(*) > 0 FROM pg_locks WHERE locktype = 'advisory' AND pid = pg_backend_pid() "
+    f"AND classid = {_SESSION_LOCK}"
+)
+_POOLED = "a pooler shares our sessions with other clients; set it to session mode"
 _HOLDS = text(
     "SELECT count(*) = 2 FROM pg_locks WHERE locktype = 'advisory' AND granted AND pid = :pid "
     "AND (CAST(classid AS bigint), CAST(objid AS bigint)) "
@@ -119,7 +124,7 @@ class LeaderLocks:
             session, asked_at = self._session or await self._open(), time.monotonic()
             async with session.begin():
                 if await session.scalar(select(func.pg_backend_pid())) != self._identity["pid"]:
-                    raise StoreError("a pooler has moved us to another session; use session mode")
+                    raise StoreError(_POOLED)
                 yield session
         self._asked_at = asked_at
 
@@ -127,6 +132,10 @@ class LeaderLocks:
         self._session = session = await self._database.dedicated()
         token = secrets.randbits(31)
         async with session.begin():
+            # A pooler's mode can be changed while we run, and a session never refuses a lock that
+            # it holds already.
+            if await session.scalar(_IS_TAKEN):
+                raise StoreError(_POOLED)
             await session.execute(text(f"SET idle_session_timeout = '{LEADER_SILENCE_SECONDS}s'"))
             lock = func.pg_advisory_lock(_SESSION_LOCK, token)
             pid, _ = (await session.execute(select(func.pg_backend_pid(), lock))).one()

@@ -12,7 +12,7 @@ class Loss(StrEnum):
     LOG_GONE = "the database's -wal file was deleted or replaced while joinwatch was running"
     ROLLED_BACK = (
         "the database no longer holds history that this server has seen in it, "
-        "so it was restored, replaced or edited"
+        "so it was restored, replaced or edited, or a standby that lagged has taken over"
     )
 
     @property

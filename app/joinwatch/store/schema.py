@@ -47,6 +47,8 @@ async def open_database(url: str) -> AsyncIterator[Database]:
         if database.file:
             stack.enter_context(_claim(database.file))
         stack.push_async_callback(database.close)
+        if database.is_postgres:
+            await database.require_suitable_server()
         async with database.write() as connection:
             if database.is_postgres:
                 await connection.execute(select(func.pg_advisory_xact_lock(MIGRATION_LOCK, 0)))
