@@ -11,16 +11,19 @@ from benchmarks.fleet import fleet
 from benchmarks.flood import flood
 from benchmarks.footprint import footprint
 from benchmarks.history import postgres_history, sqlite_history
-from benchmarks.large_cluster import large_cluster
+from benchmarks.large_cluster import large_cluster, small_cluster
 from benchmarks.live_updates import live_updates
+from benchmarks.policy_reload import policy_reload
 from benchmarks.probing import probing
 from joinwatch.sandbox.control_plane import ControlPlane
 
 BENCHMARKS = {
     "bulk": bulk,
     "rule": by_rule,
+    "small": small_cluster,
     "large": large_cluster,
     "live": live_updates,
+    "reload": policy_reload,
     "flood": flood,
     "probe": probing,
     "fleet": fleet,

@@ -24,13 +24,13 @@ _RULE = "rules: [{name: workers, nodes: worker-*, networks: 10.0.0.0/8, auto: cl
 
 async def bulk(plane: ControlPlane) -> AsyncIterator[Figure]:
     async with Admin(plane) as admin:
-        for size in (280, 1000):
+        for size, limit in ((280, 4), (1000, 2.5)):
             bare, ours = [], []
             for _ in range(_ROUNDS):
                 bare.append(await _bare_puts(plane, await _stage(admin, size)))
                 ours.append(await _through_joinwatch(plane, await _stage(admin, size)))
             work = f"Bulk approval of {size:,}"
-            yield ratio(work, median(ours), median(bare), "bare PUTs, 16 at a time", 4)
+            yield ratio(work, median(ours), median(bare), "bare PUTs, 16 at a time", limit)
             if size == 280:
                 kubectl = await _kubectl_loop(plane, await _stage(admin, size))
                 yield ratio(work, median(ours), kubectl, "kubectl, one at a time")

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import sys
 import time
 from collections.abc import AsyncIterator
 from datetime import UTC, datetime
@@ -10,9 +11,10 @@ from statistics import median
 from sqlalchemy import func, select
 
 from benchmarks.load import addresses_of, bare_client, each, full_node, name_of
+from benchmarks.recovery import recovery
 from benchmarks.report import Figure, memory, ratio, span
 from benchmarks.routes import ROUTES
-from benchmarks.server import Server, megabytes, serving
+from benchmarks.server import API, Server, megabytes, serving
 from joinwatch.model.value import rfc3339
 from joinwatch.sandbox.admin import Admin
 from joinwatch.sandbox.control_plane import ControlPlane
@@ -22,6 +24,8 @@ from joinwatch.store.tables import metadata
 
 NODE_COUNT = 5000
 REQUEST_COUNT = 20_000
+_SMALL = 20
+_LIBRARIES = "aiohttp.web, cryptography.x509, jinja2, kubernetes_asyncio, sqlalchemy.ext.asyncio"
 _ROUNDS = 3
 _QUIET_SECONDS = 30
 # Three times what 5,000 kubelets send at their default of a status every five minutes.
@@ -50,7 +54,44 @@ async def large_cluster(plane: ControlPlane) -> AsyncIterator[Figure]:
             slowest = max(times, key=lambda path: median(times[path]))
             yield Figure(f"Slowest page or list then ({slowest})", span(median(times[slowest])))
             yield await _soak(admin, server, filed)
-            yield memory("Peak memory, through all of that", megabytes(server.pid))
+            yield memory(
+                "Peak memory, through all of that", megabytes(server.pid), 200, await _libraries()
+            )
+        async for figure in recovery(plane, admin):
+            yield figure
+
+
+async def _small_cluster_memory(plane: ControlPlane, admin: Admin) -> float:
+    await each(lambda number: admin.create(full_node(number)), range(_SMALL))
+    async with serving(plane.kubeconfig) as server:
+        filed = await each(lambda number: _file(admin, number), range(_SMALL))
+        await server.idle()
+        uids = [csr["metadata"]["uid"] for csr in filed[::2]]
+        await (await server.http.post(f"{API}/approvals", json={"uids": uids})).read()
+        for path in ROUTES:
+            await server.seconds_for(path)
+        peak = megabytes(server.pid)
+    await admin.clear()
+    return peak
+
+
+async def small_cluster(plane: ControlPlane) -> AsyncIterator[Figure]:
+    """A first start on a new database, ten approvals, and every page and list once."""
+    async with Admin(plane) as admin:
+        peak = await _small_cluster_memory(plane, admin)
+    yield memory(f"Peak memory with {_SMALL} Nodes and requests", peak, 120, await _libraries())
+
+
+async def _libraries() -> str:
+    code = f"import {_LIBRARIES}; print(flush=True); input()"
+    process = await asyncio.create_subprocess_exec(
+        sys.executable, "-c", code, stdin=asyncio.subprocess.PIPE, stdout=asyncio.subprocess.PIPE
+    )
+    assert process.stdout
+    await process.stdout.readline()
+    size = megabytes(process.pid)
+    await process.communicate(b"\n")
+    return f"{size:.0f} MB (only importing the main libraries)"
 
 
 async def _file(admin: Admin, number: int) -> Object:

@@ -29,5 +29,7 @@ def ratio(work: str, ours: float, baseline: float, of: str, limit: float | None 
     return Figure(work, span(ours), f"{span(baseline)} ({of})", f"{times:.2f}x", target, met)
 
 
-def memory(work: str, megabytes: float) -> Figure:
-    return Figure(work, f"{megabytes:.0f} MB", target="at most 250 MB", met=megabytes <= 250)
+def memory(work: str, megabytes: float, limit: int = 250, baseline: str = "") -> Figure:
+    return Figure(
+        work, f"{megabytes:.0f} MB", baseline, "", f"at most {limit} MB", megabytes <= limit
+    )

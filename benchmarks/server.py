@@ -27,10 +27,13 @@ def megabytes(pid: int, field: str = "VmHWM") -> float:
 
 
 class Server:
-    def __init__(self, pid: int, http: aiohttp.ClientSession, database: str) -> None:
+    def __init__(
+        self, pid: int, http: aiohttp.ClientSession, database: str, policy_file: Path
+    ) -> None:
         self.pid = pid
         self.http = http
         self.database = database
+        self.policy_file = policy_file
         self.seconds_to_live = 0.0
 
     def cpu_seconds(self) -> float:
@@ -95,7 +98,7 @@ async def serving(
             f"http://{address}", headers={"Authorization": f"Bearer {token}"}, raise_for_status=True
         )
         try:
-            server = Server(process.pid, http, database)
+            server = Server(process.pid, http, database, folder / "policy.yaml")
             async with asyncio.timeout(1200):
                 while not await server.is_live():
                     if process.returncode is not None:

@@ -95,7 +95,7 @@ def _can_witness(certificate: Certificate, request: Request, evidence: Evidence)
 def dns_counts(node: str, found: Link, evidence: Evidence) -> bool:
     """Only for a name that somebody expects: a token's holder can join as any name in DNS."""
     policy = evidence.policy
-    patterns = (pattern for rule in policy.rules for pattern in rule.nodes)
+    patterns = (pattern for rule in policy.rules_for(node) for pattern in rule.nodes)
     return policy.forward_dns and bool(
         found.trusted or node in policy.hosts or any(_pins(each, node) for each in patterns)
     )

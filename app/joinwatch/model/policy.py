@@ -1,6 +1,7 @@
 """What the operator declares about a cluster's nodes."""
 
 import re
+from functools import cached_property
 from ipaddress import IPv4Network, IPv6Network, ip_address
 
 from joinwatch.model.requests import Kind
@@ -54,7 +55,22 @@ class Rule(Value, frozen=True):
         return any(matches(pattern.replace("{node}", node), name) for pattern in self.dns_names)
 
 
-class Policy(Value, frozen=True):
+class _RuleIndex:
+    """Finds the rules that may cover a name: those with a pattern whose longest text is in it."""
+
+    def __init__(self, rules: tuple[Rule, ...]) -> None:
+        self._by_text: dict[str, set[int]] = {}
+        for number, rule in enumerate(rules):
+            for pattern in rule.nodes:
+                self._by_text.setdefault(max(pattern.split("*"), key=len), set()).add(number)
+        self._lengths = {len(text) for text in self._by_text}
+
+    def candidates(self, name: str) -> list[int]:
+        texts = {name[at : at + n] for n in self._lengths for at in range(len(name) - n + 1)}
+        return sorted({number for text in texts for number in self._by_text.get(text, ())})
+
+
+class Policy(Value, frozen=True, gc=True, dict=True):
     hosts: dict[str, PolicyHost] = {}  # noqa: RUF012 (msgspec copies it)
     rules: tuple[Rule, ...] = ()
     max_lifetime_seconds: int = 367 * 86400
@@ -79,8 +95,13 @@ class Policy(Value, frozen=True):
         return any(address in network for network in self.reserved)
 
     def rules_for(self, node: str) -> tuple[Rule, ...]:
-        return tuple(rule for rule in self.rules if rule.covers(node))
+        candidates = (self.rules[number] for number in self._rule_index.candidates(node))
+        return tuple(rule for rule in candidates if rule.covers(node))
 
-    @property
+    @cached_property
+    def _rule_index(self) -> _RuleIndex:
+        return _RuleIndex(self.rules)
+
+    @cached_property
     def declares_nodes(self) -> bool:
         return bool(self.hosts) or any(rule.networks for rule in self.rules)
