@@ -12,7 +12,7 @@ import { refill, typedInto } from "./typed.js";
 const contents = new WeakMap();
 
 // These look after themselves, or belong to one visit to the page.
-const NOT_THE_PAGE = "[data-live][id], template, [role=alert], [data-once], .field:has(textarea)";
+const NOT_THE_PAGE = "[data-live][id], template, [role=alert], .field:has(textarea)";
 
 function contentOf(region) {
   let { innerHTML } = region;
@@ -21,8 +21,8 @@ function contentOf(region) {
     for (const part of rest.querySelectorAll(NOT_THE_PAGE)) part.remove();
     innerHTML = rest.innerHTML.replace(/\s+/g, " ").trim();
   }
-  // Relative times change by themselves and tokens with each sign-in. Neither is news.
-  return innerHTML.replace(/(data-clock="\w+">)[^<]*|(name="csrf" value=")\w*/g, "$1$2");
+  // No news: relative times, the token of a new sign-in, and a fold that was opened.
+  return innerHTML.replace(/(data-clock="\w+">)[^<]*|(name="csrf" value=")\w*| open=""/g, "$1$2");
 }
 
 const typedIn = (region) => [...region.querySelectorAll("textarea")].filter((area) => area.value);

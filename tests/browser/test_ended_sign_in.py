@@ -60,6 +60,7 @@ async def test_two_tabs_and_a_sign_in_that_ends(
     await page.unroute(place)
     await page.get_by_role("link", name="Back to the page").click()
     await expect(reason).to_have_value(REASON)
+    await expect(page.locator("#restored")).to_be_visible()
     assert await joinwatch.ledger(node="db-1") == await joinwatch.ledger(node="cp-1") == []
     await button(page, "Approve with this reason").click()
     await admin.wait_for_certificate(csr)
