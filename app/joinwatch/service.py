@@ -31,6 +31,7 @@ from joinwatch.workflows.fleet import Fleet
 from joinwatch.workflows.health import Health
 from joinwatch.workflows.history.store_watch import Member, StoreWatch
 from joinwatch.workflows.ingest.dump import Dump, settings_for_dump
+from joinwatch.workflows.ingest.policy_file import PolicyFiles
 from joinwatch.workflows.ledger.signing_key import load_or_create
 from joinwatch.workflows.targets import open_targets
 
@@ -156,6 +157,8 @@ def _start_loops(fleet: Fleet, store: FleetStore, notices: Notices) -> None:
     store_watch = StoreWatch(store, members)
     fleet.health.start("leadership", store_watch.keep_leading)
     fleet.health.start("store", store_watch.watch)
+    policy_files = PolicyFiles(each.policy_file for each in fleet.clusters.values())
+    fleet.health.start("policy files", policy_files.run)
     for cluster in fleet.clusters.values():
         with structlog.contextvars.bound_contextvars(cluster=cluster.name):
             for name, loop in cluster.loops.items():

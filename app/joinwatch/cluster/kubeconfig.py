@@ -1,6 +1,8 @@
 """Finds a context by kubectl's rules, or else the pod's own service account."""
 
 import os
+from copy import deepcopy
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -47,7 +49,8 @@ def load_context(kubeconfig: Path | None, name: str | None) -> Context:
     user_name = str(context.get("user") or "")
     if user_name and user_name not in sections["user"]:
         raise InvalidInputError(f'{where}: context "{name}" names the unknown user "{user_name}"')
-    return Context(name, cluster, sections["user"].get(user_name, {}), user_name or name)
+    user = sections["user"].get(user_name, {})
+    return Context(name, deepcopy(cluster), deepcopy(user), user_name or name)
 
 
 def _paths(explicit: Path | None) -> list[Path]:
@@ -81,7 +84,7 @@ def _merge(paths: list[Path]) -> tuple[str, dict[str, dict[str, Entry]]]:
 
 def _read(path: Path) -> Entry:
     try:
-        document = yaml.safe_load(path.read_bytes())
+        document = _parse(path.read_bytes())
     except OSError as error:
         raise InvalidInputError(f"cannot read kubeconfig {path}: {error.strerror}") from None
     except yaml.YAMLError as error:
@@ -92,6 +95,12 @@ def _read(path: Path) -> Entry:
     if document is not None and not isinstance(document, dict):
         raise InvalidInputError(f"{path} is not a kubeconfig: it holds no mapping")
     return document or {}
+
+
+@lru_cache(maxsize=64)
+def _parse(data: bytes) -> Any:
+    """Every cluster reads the file again each minute, and a fleet's is slow to parse."""
+    return yaml.safe_load(data)
 
 
 def _absolute(entry: Entry, folder: Path) -> Entry:

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable
 from datetime import datetime
+from weakref import WeakValueDictionary
 
 from msgspec.structs import replace
 
@@ -348,8 +349,18 @@ def _key(held: NodeCertificate) -> tuple[str, Kind]:
     return held.node, held.kind
 
 
+class _HostIndex(Index[str]):
+    def __init__(self, policy: Policy) -> None:
+        super().__init__()
+        # While this lives, no other policy can have its id.
+        self._policy = policy
+        for host in policy.hosts.values():
+            self.add((host.name, *host.addresses), host.name)
+
+
+# By the policy's id, so that clusters which share a policy share its index.
+_host_indexes: WeakValueDictionary[int, _HostIndex] = WeakValueDictionary()
+
+
 def _hosts_by_address(policy: Policy) -> Index[str]:
-    index: Index[str] = Index()
-    for host in policy.hosts.values():
-        index.add((host.name, *host.addresses), host.name)
-    return index
+    return _host_indexes.get(id(policy)) or _host_indexes.setdefault(id(policy), _HostIndex(policy))

@@ -104,7 +104,7 @@ class Cluster:
         self.feed = Feed(view)
         self.requests = RequestQueries(view, self.auditor, store.history, recorder)
         self.finder = Finder(view, store.history, recorder)
-        self.audit_history = AuditHistory(store.ledger)
+        self.audit_history = AuditHistory(store.ledger, len(settings.contexts) or 1)
         self.resolver = Resolver(view)
         self.lookups = Lookups(view, client, timing)
         self.prober = None
@@ -142,7 +142,7 @@ class Cluster:
             view, client, store.ledger, self.automation.why_idle, row.first_seen_at
         )
         self.policy_file = PolicyFile(target.policy_path, view, recorder, store.ledger)
-        settler = Settler(
+        self.settler = settler = Settler(
             store,
             client,
             recorder,

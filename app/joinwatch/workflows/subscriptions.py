@@ -32,16 +32,19 @@ from joinwatch.view.events import (
     SourceChanged,
 )
 from joinwatch.workflows.apiserver_audit.provenance import TOPIC as CALLS_TOPIC
+from joinwatch.workflows.apiserver_audit.silence import TOPIC as WEBHOOK_TOPIC
 from joinwatch.workflows.approvers.acknowledgements import TOPIC as ACKNOWLEDGED_TOPIC
 from joinwatch.workflows.events import (
     AuditChanged,
     Audited,
+    BeganLeading,
     CallsSeen,
     Decided,
     IntentRecorded,
     OutsideApprovalsChanged,
     PodsWanted,
     ProblemsChanged,
+    StoreChanged,
 )
 from joinwatch.workflows.gate.keys import TOPIC as GATE_TOPIC
 from joinwatch.workflows.ingest.dns import Resolver
@@ -64,6 +67,7 @@ def subscribe(cluster: "Cluster") -> None:
     store.notices.on(store.id, ACKNOWLEDGED_TOPIC, cluster.acknowledgements.on_notice)
     store.notices.on(store.id, DECLARATIONS_TOPIC, cluster.declarations.on_notice)
     store.notices.on(store.id, CALLS_TOPIC, cluster.apiserver_audit.on_notice)
+    store.notices.on(store.id, WEBHOOK_TOPIC, cluster.apiserver_audit.webhook.on_notice)
     store.notices.on(store.id, GATE_TOPIC, cluster.gate.on_change)
 
 
@@ -165,6 +169,11 @@ def _subscribe_to_view(cluster: "Cluster") -> None:
     on(ClaimEventSeen, cluster.problems.outdate)
     on(PodsChanged, cluster.problems.outdate)
     on(ServerVersionChanged, cluster.problems.outdate)
+    # These loops sleep while they have nothing to do.
+    for counted in (RequestChanged, LeftOut, SourceChanged):
+        on(counted, cluster.timelines.sampler.wake)
+    on(PolicyChanged, cluster.policy_file.wake, cluster.resolver.wake)
+    on(DeclarationChanged, cluster.expectations.wake, cluster.two_people.wake)
     # A cause's rule may read anything in the view.
     removals: list[type[Value]] = [LeftOut, CertificateDropped, ApproverDropped]
     for kind in [*removals, *Change.__subclasses__()]:
@@ -180,4 +189,17 @@ def _subscribe_to_workflows(cluster: "Cluster") -> None:
     on(CallsSeen, cluster.problems.outdate)
     on(PodsWanted, cluster.lookups.on_pods_wanted)
     on(OutsideApprovalsChanged, cluster.problems.outdate)
+    on(
+        BeganLeading,
+        cluster.automation.on_leading,
+        cluster.maintenance.on_leading,
+        cluster.policy_file.wake,
+    )
+    on(
+        StoreChanged,
+        cluster.audit_history.wake,
+        cluster.declarations.on_notice,
+        cluster.pause.on_notice,
+        cluster.settler.wake,
+    )
     on(ProblemsChanged, cluster.feed.on_problems)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import AsyncExitStack
+from functools import cache
 from pathlib import Path
 
 from joinwatch.cluster.client import Client
@@ -51,6 +52,7 @@ async def open_targets(
     for ca_file in kubelet_cas.values():
         ca_from_file(Path(ca_file))
     targets = []
+    load_once = cache(load_policy)
     for name, client in clients.items():
         file = policies.get(name) or policies.get(None)
         path = Path(file) if file else None
@@ -63,7 +65,7 @@ async def open_targets(
             Target(
                 name,
                 client,
-                load_policy(path),
+                load_once(path),
                 path,
                 management,
                 probe_kubelets=settings.probe_kubelets,

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 import structlog
 from msgspec.structs import replace
 
-from joinwatch.aio import Turn, Wakeup
+from joinwatch.aio import QUIET_SECONDS, Turn, Wakeup
 from joinwatch.diagnosis.audit_events import decode_event, read_event, split_batch
 from joinwatch.model.api_calls import SILENCE, Call, CallKind, CallSeries
 from joinwatch.model.history import Fact
@@ -148,7 +148,8 @@ class AuditReceiver:
     async def run(self, watchdog: Watchdog) -> None:
         failing = False
         while True:
-            await self._wakeup.wait(watchdog, 1 if self._provenance.busy else 5)
+            usual = 5 if self._unwritten or self._reload else QUIET_SECONDS
+            await self._wakeup.wait(watchdog, 1 if self._provenance.busy else usual)
             watchdog.back_within(10 * STATEMENT_SECONDS)
             try:
                 await self._write()

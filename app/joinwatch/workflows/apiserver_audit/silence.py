@@ -26,7 +26,7 @@ PATIENCE = timedelta(minutes=2)
 EVERY_SECONDS = 5.0
 _HEARD = "webhook-heard"
 _MISSED = "webhook-missed"
-_TOPIC = "webhook"
+TOPIC = "webhook"
 # Whoever decides writes the decision's time, by their own clock.
 _DECIDERS_SKEW = timedelta(seconds=45)
 _SERVERS_SKEW = timedelta(minutes=5)
@@ -68,6 +68,7 @@ class WebhookSilence:
         # The first and the latest change that no batch has followed yet.
         self._awaited: list[Change] = []
         self._missed: Change | None = None
+        self._wakeup = Wakeup()
 
     @property
     def status(self) -> WebhookStatus:
@@ -80,6 +81,11 @@ class WebhookSilence:
     def note_batch(self, newest_event_at: datetime | None) -> None:
         at = now()
         self._hear(Heard(at, min(newest_event_at or at, at + _SERVERS_SKEW)))
+        self._wakeup.set()
+
+    def on_notice(self) -> None:
+        """Another replica has heard a batch, or has missed one."""
+        self._wakeup.set()
 
     def _hear(self, new: Heard) -> None:
         old = self._heard or new
@@ -111,10 +117,13 @@ class WebhookSilence:
 
     def _await(self, what: str, not_before: datetime) -> None:
         self._awaited[1:] = [Change(what, now(), not_before)]
+        self._wakeup.set()
 
     async def run(self, watchdog: Watchdog) -> None:
         while True:
-            await Wakeup().wait(watchdog, EVERY_SECONDS)
+            if self._awaited:
+                self._wakeup.set()
+            await self._wakeup.next_tick(watchdog, EVERY_SECONDS)
             watchdog.back_within(4 * STATEMENT_SECONDS)
             await self.turn()
 
@@ -127,6 +136,7 @@ class WebhookSilence:
         except StoreError as error:
             # Another replica may be getting the batches, and only the store could tell us.
             self._awaited.clear()
+            self._wakeup.set()
             log.debug("the webhook's silence cannot be judged", reason=str(error))
 
     async def _share_what_was_heard(self) -> None:
@@ -150,4 +160,4 @@ class WebhookSilence:
             await self._share(_MISSED, self._missed)
 
     async def _share(self, kind: str, body: Value) -> None:
-        await self._store.share([Fact(kind, "", now(), body, lasting=True)], _TOPIC)
+        await self._store.share([Fact(kind, "", now(), body, lasting=True)], TOPIC)

@@ -7,14 +7,14 @@ from datetime import datetime, timedelta
 
 from msgspec.structs import replace
 
-from joinwatch.aio import Turn, Wakeup
+from joinwatch.aio import QUIET_SECONDS, Turn, Wakeup
 from joinwatch.checks.expected_join import expectation_for, used_by
 from joinwatch.formats import declarations as typed
 from joinwatch.model.actors import Actor
 from joinwatch.model.declarations import Expectation, Person
 from joinwatch.model.errors import InvalidInputError, NotFoundError
 from joinwatch.model.ledger import Action, Draft
-from joinwatch.model.value import now
+from joinwatch.model.value import Value, now
 from joinwatch.model.watchdog import Watchdog
 from joinwatch.store.database import STATEMENT_SECONDS, StoreError
 from joinwatch.view.cluster import ClusterView
@@ -107,9 +107,13 @@ class Expectations:
         if change.new.decision and change.new.node in self._view.declared.expectations:
             self._wakeup.set()
 
+    def wake(self, _: Value) -> None:
+        self._wakeup.set()
+
     async def run(self, watchdog: Watchdog) -> None:
         while True:
-            await self._wakeup.wait(watchdog, _EVERY_SECONDS)
+            busy = self._view.declared.expectations
+            await self._wakeup.wait(watchdog, _EVERY_SECONDS if busy else QUIET_SECONDS)
             turn = Turn()
             with suppress(StoreError):
                 for held in list(self._view.declared.expectations.values()):

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 import structlog
 
-from joinwatch.aio import Wakeup
+from joinwatch.aio import QUIET_SECONDS, Wakeup
 from joinwatch.cluster import operations
 from joinwatch.cluster.client import CALL_SECONDS, Client, ClusterError
 from joinwatch.model.actors import RULE_PREFIX
@@ -68,7 +68,8 @@ class Labeller:
 
     async def run(self, watchdog: Watchdog) -> None:
         while True:
-            await self._wakeup.wait(watchdog, _RETRY_SECONDS if self.error else 1)
+            usual = 1 if self._due else QUIET_SECONDS
+            await self._wakeup.wait(watchdog, _RETRY_SECONDS if self.error else usual)
             failure = None
             for node in list(self._due.values()):
                 if self._why_idle():

@@ -3,11 +3,12 @@
 import asyncio
 from contextlib import suppress
 
-from joinwatch.aio import Wakeup
+from joinwatch.aio import QUIET_SECONDS, Wakeup
 from joinwatch.cluster.client import Client
 from joinwatch.model.actors import Actor
 from joinwatch.model.decisions import written_reason
 from joinwatch.model.text import printable
+from joinwatch.model.value import Value
 from joinwatch.model.watchdog import Watchdog
 from joinwatch.store.cluster import ClusterStore
 from joinwatch.store.database import STATEMENT_SECONDS, StoreError
@@ -25,7 +26,7 @@ class Pause:
         self._lock = asyncio.Lock()
         self._wakeup = Wakeup()
 
-    def on_notice(self) -> None:
+    def on_notice(self, _: Value | None = None) -> None:
         """Another replica may have paused or resumed."""
         self._wakeup.set()
 
@@ -40,11 +41,14 @@ class Pause:
         self._wakeup.set()
 
     async def run(self, watchdog: Watchdog) -> None:
+        failed = False
         while True:
-            await self._wakeup.wait(watchdog, 5)
+            await self._wakeup.wait(watchdog, 5 if failed else QUIET_SECONDS)
             watchdog.back_within(3 * STATEMENT_SECONDS)
+            failed = True
             with suppress(StoreError):
                 await self.reload()
+                failed = False
 
     async def reload(self) -> None:
         async with self._lock:

@@ -8,7 +8,7 @@ from enum import StrEnum
 import structlog
 from msgspec.structs import replace
 
-from joinwatch.aio import Wakeup
+from joinwatch.aio import QUIET_SECONDS, Wakeup
 from joinwatch.checks.expected_join import expectation_for
 from joinwatch.model.actors import EXPECTATION_PREFIX, RULE_PREFIX, Actor
 from joinwatch.model.audit import Verdict
@@ -35,6 +35,7 @@ from joinwatch.workflows.decisions.decide import Decider
 from joinwatch.workflows.decisions.trial import Trial
 from joinwatch.workflows.events import (
     AuditChanged,
+    BeganLeading,
 )
 from joinwatch.workflows.history.recorder import Recorder
 
@@ -115,6 +116,7 @@ class Automation:
         self._under_way: set[str] = set()
         self._retries: dict[str, _Retry] = {}
         self._brakes = {signer: SignerBrake(signer, decider.client) for signer in KIND_OF_SIGNER}
+        self._counted_as_leader = False
         self._wakeup = Wakeup()
 
     def status(self) -> AutomationStatus:
@@ -229,25 +231,31 @@ class Automation:
         self._covered.pop(uid, None)
         self._retries.pop(uid, None)
 
+    def on_leading(self, _: BeganLeading) -> None:
+        self._counted_as_leader = False
+        self._wakeup.set()
+
     async def run(self, watchdog: Watchdog) -> None:
-        counted_as_leader = False
         async with asyncio.TaskGroup() as group:
             while True:
-                await self._wakeup.wait(watchdog, 1)
+                busy = self._covered or any(each.has_question for each in self._brakes.values())
+                await self._wakeup.wait(watchdog, 1 if busy else QUIET_SECONDS)
                 for brake in self._brakes.values():
                     if brake.claim_question():
                         group.create_task(self._ask(brake))
                 by_rules = any(rule.auto for rule in self._view.policy.rules)
                 if not by_rules and not self._view.declared.expectations:
-                    counted_as_leader = False
+                    self._counted_as_leader = False
                     continue
                 leading = self._recorder.leading
                 # A follower counts too, so that its pages can say what the limit holds back.
-                if not (leading and counted_as_leader) and (leading or self._covered):
+                if not (leading and self._counted_as_leader) and (leading or self._covered):
                     watchdog.back_within(3 * STATEMENT_SECONDS)
-                    counted_as_leader = await self._recount() and leading
-                counted_as_leader = counted_as_leader and leading
-                if counted_as_leader and self.why_idle() is None:
+                    # Set first, so that a change of leader during the count is not overwritten.
+                    self._counted_as_leader = leading
+                    if not await self._recount():
+                        self._counted_as_leader = False
+                if leading and self._counted_as_leader and self.why_idle() is None:
                     self._start_due(group)
                 elif not leading:
                     await Wakeup().wait(watchdog, 1)

@@ -50,6 +50,10 @@ class SignerBrake:
         """Whether a request should have a dry run now, however long its own pause is."""
         return self._probe_at is not None and time.monotonic() >= self._probe_at
 
+    @property
+    def has_question(self) -> bool:
+        return self._ask_at is not None
+
     def worked(self) -> None:
         if self.failing:
             log.info("rules can approve again", signer=self._signer)

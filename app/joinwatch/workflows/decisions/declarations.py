@@ -4,9 +4,10 @@ import asyncio
 from contextlib import suppress
 from typing import TypeVar
 
-from joinwatch.aio import Wakeup
+from joinwatch.aio import QUIET_SECONDS, Wakeup
 from joinwatch.model.declarations import Declaration, Expectation, Quarantine
 from joinwatch.model.ledger import Draft
+from joinwatch.model.value import Value
 from joinwatch.model.watchdog import Watchdog
 from joinwatch.store.database import STATEMENT_SECONDS, StoreError
 from joinwatch.store.declarations import DeclarationStore, Edit
@@ -14,8 +15,7 @@ from joinwatch.view.cluster import ClusterView
 
 D = TypeVar("D", bound=Declaration)
 
-# A notice can be lost, so look regularly too.
-_EVERY_SECONDS = 2.0
+_RETRY_SECONDS = 2.0
 _REST_SECONDS = 0.1
 
 
@@ -27,7 +27,7 @@ class Declarations:
         self._lock = asyncio.Lock()
         self._wakeup = Wakeup()
 
-    def on_notice(self) -> None:
+    def on_notice(self, _: Value | None = None) -> None:
         self._wakeup.set()
 
     async def reload(self) -> None:
@@ -60,11 +60,14 @@ class Declarations:
             raise StoreError("the database did not answer in time") from None
 
     async def run(self, watchdog: Watchdog) -> None:
+        failed = False
         while True:
-            await self._wakeup.wait(watchdog, _EVERY_SECONDS)
+            await self._wakeup.wait(watchdog, _RETRY_SECONDS if failed else QUIET_SECONDS)
+            failed = True
             watchdog.back_within(4 * STATEMENT_SECONDS)
             # While the store is down, what we last read stays in force.
             with suppress(StoreError, TimeoutError):
                 async with asyncio.timeout(3 * STATEMENT_SECONDS):
                     await self.reload()
+                failed = False
             await asyncio.sleep(_REST_SECONDS)

@@ -13,7 +13,7 @@ from joinwatch.model.entry_times import times_of
 from joinwatch.model.errors import UnavailableError
 from joinwatch.model.ledger import Action, Draft, Entry, EntryFilter, Outcome, fault_of
 from joinwatch.model.requests import Request
-from joinwatch.model.value import now
+from joinwatch.model.value import Value, now
 from joinwatch.model.watchdog import Watchdog
 from joinwatch.store.cluster import ClusterStore
 from joinwatch.store.database import STATEMENT_SECONDS
@@ -51,10 +51,15 @@ class Settler:
         self._under_way = under_way
         self._claimed: dict[str, Request] = {}
         self._started_at = now()
+        self._wakeup = Wakeup()
 
     def confirm(self, request: Request) -> None:
         """It has been decided. See that the ledger says so, and by whom."""
         self._claimed[request.uid] = request
+        self._wakeup.set()
+
+    def wake(self, _: Value) -> None:
+        self._wakeup.set()
 
     async def run(self, watchdog: Watchdog) -> None:
         while True:
@@ -64,14 +69,18 @@ class Settler:
                 await self._writer.catch_up()
                 await self._confirm_claims(watchdog)
                 for intent in await self._store.ledger.open_intents():
+                    self._wakeup.set()
                     watchdog.back_within(_STEP_SECONDS)
                     if intent.intent_id not in self._under_way:
                         await self._settle(intent)
             except UnavailableError as error:
                 log.debug("intents cannot be settled yet", reason=str(error))
+                self._wakeup.set()
                 if isinstance(error, ClusterError):
                     pause = max(pause, error.retry_after)
-            await Wakeup().wait(watchdog, pause)
+            if self._claimed:
+                self._wakeup.set()
+            await self._wakeup.next_tick(watchdog, pause)
 
     async def _settle(self, intent: Entry) -> None:
         known = await self._store.history.request(intent.csr_uid or "")

@@ -5,7 +5,7 @@ from datetime import timedelta
 
 import structlog
 
-from joinwatch.aio import Wakeup
+from joinwatch.aio import QUIET_SECONDS, Wakeup
 from joinwatch.model.audit import Audit, Result
 from joinwatch.model.decisions import Order
 from joinwatch.model.declarations import FirstApproval, Person
@@ -96,10 +96,14 @@ class TwoPeople:
         if self.why_impossible:
             log.warning("overrides are impossible", reason=self.why_impossible)
 
+    def wake(self, _: Value) -> None:
+        self._wakeup.set()
+
     async def run(self, watchdog: Watchdog) -> None:
         self.on_policy()
         while True:
-            await self._wakeup.wait(watchdog, _EVERY_SECONDS)
+            busy = self._view.declared.first_approvals
+            await self._wakeup.wait(watchdog, _EVERY_SECONDS if busy else QUIET_SECONDS)
             with suppress(StoreError):
                 for held in list(self._view.declared.first_approvals.values()):
                     await self._tidy(held, watchdog)

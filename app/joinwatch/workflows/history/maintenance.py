@@ -20,6 +20,7 @@ from joinwatch.store.records import Record
 from joinwatch.store.retention import prune_batch, still_valid
 from joinwatch.view.cluster import ClusterView
 from joinwatch.view.events import LeftOut
+from joinwatch.workflows.events import BeganLeading
 from joinwatch.workflows.history import snapshot
 from joinwatch.workflows.history.recorder import Recorder
 
@@ -46,13 +47,17 @@ class Maintenance:
         self._store = store
         self._recorder = recorder
         self._retention = retention
+        self._may_have_orphans = True
+
+    def on_leading(self, _: BeganLeading) -> None:
+        self._may_have_orphans = True
 
     async def run(self, watchdog: Watchdog) -> None:
         prune_at = 0.0
         while True:
             await Wakeup().wait(watchdog, 5)
             try:
-                if self._in_charge:
+                if self._in_charge and self._may_have_orphans:
                     watchdog.back_within(2 * STATEMENT_SECONDS)
                     await self._end_orphaned_spells()
                 if self._in_charge and (since := self._recorder.overflowed_at):
@@ -74,8 +79,11 @@ class Maintenance:
     async def _end_orphaned_spells(self) -> None:
         """A leader that went away while it was blind cannot end its own."""
         await self._recorder.caught_up()
-        for spell in await self._store.history.blind_spells(_RECENT_SPELLS):
-            if spell.ended_at is None and self._in_charge:
+        recent = await self._store.history.blind_spells(_RECENT_SPELLS)
+        unended = [spell for spell in recent if spell.ended_at is None]
+        self._may_have_orphans = bool(unended) or not self._recorder.has_nothing_to_write
+        for spell in unended:
+            if self._in_charge:
                 self._recorder.put(replace(spell, ended_at=now()))
 
     async def _make_good(self, since: datetime) -> None:

@@ -6,10 +6,11 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
-from joinwatch.aio import Wakeup
+from joinwatch.aio import QUIET_SECONDS, Wakeup
 from joinwatch.model.names import canonical
 from joinwatch.model.requests import Kind, Request
 from joinwatch.model.sources import DnsAnswer
+from joinwatch.model.value import Value
 from joinwatch.model.watchdog import Watchdog
 from joinwatch.view.cluster import ClusterView
 from joinwatch.view.events import (
@@ -55,9 +56,12 @@ class Resolver:
         if name := self.name_for(request):
             await self._refresh(name)
 
+    def wake(self, _: Value) -> None:
+        self._wakeup.set()
+
     async def run(self, watchdog: Watchdog) -> None:
         while True:
-            await self._wakeup.wait(watchdog, 2)
+            await self._wakeup.wait(watchdog, 2 if self._asked_at else QUIET_SECONDS)
             waiting = self._view.requests.current() if self._view.policy.forward_dns else ()
             wanted = {name for request in waiting if (name := self.name_for(request))}
             for name in self._asked_at.keys() - wanted:
@@ -78,6 +82,8 @@ class Resolver:
             answer = DnsAnswer(name, error="no answer in time")
         except (OSError, UnicodeError) as error:
             answer = DnsAnswer(name, error=str(error))
+        if not self._asked_at:
+            self._wakeup.set()
         self._asked_at[name] = time.monotonic()
         self._view.put_dns(answer)
 

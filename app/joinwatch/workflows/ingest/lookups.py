@@ -40,7 +40,8 @@ class Lookups:
     async def run(self, watchdog: Watchdog) -> None:
         while True:
             await self.turn(watchdog)
-            await self._wakeup.wait(watchdog, self._seconds / 3)
+            quiet = 0 if self._wanted else self._version_due - time.monotonic()
+            await self._wakeup.wait(watchdog, max(quiet, self._seconds / 3))
 
     async def turn(self, watchdog: Watchdog) -> None:
         """Read whatever is due, one call at a time."""

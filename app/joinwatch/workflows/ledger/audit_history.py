@@ -13,7 +13,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from msgspec import Meta
 from msgspec.structs import replace
 
-from joinwatch.aio import Wakeup
+from joinwatch.aio import QUIET_SECONDS, Wakeup
 from joinwatch.formats.history import (
     START,
     BrokenChainError,
@@ -72,7 +72,10 @@ class ChainStatus(Value, frozen=True, omit_defaults=False):
 
 
 class AuditHistory:
-    def __init__(self, ledger: Ledger) -> None:
+    def __init__(self, ledger: Ledger, clusters: int = 1) -> None:
+        """This many `clusters` share the time that goes into reading whole chains again."""
+        self._again_factor = _AGAIN_FACTOR * clusters
+        self._wakeup = Wakeup()
         self._ledger = ledger
         self._verifier = ChainVerifier(ledger.cluster)
         self._known = START
@@ -149,20 +152,30 @@ class AuditHistory:
         else:
             yield export.finish()
 
+    def wake(self, _: Value) -> None:
+        self._wakeup.set()
+
     async def run(self, watchdog: Watchdog) -> None:
-        pass_began, again_at = time.monotonic(), None
+        pass_began, more = time.monotonic(), False
+        again_at: float | None = None
         while True:
             watchdog.back_within(6 * STATEMENT_SECONDS)
             began = time.monotonic()
-            more = await self.check()
-            if not more and again_at is None:
-                wait = max(_AGAIN_FACTOR * (began - pass_began), _AGAIN_SOONEST_SECONDS)
-                again_at = began + min(wait, _AGAIN_LATEST_SECONDS)
             if not more and again_at is not None and began >= again_at:
                 self.start_again()
                 pass_began, again_at = began, None
-            rest = min(_REST_FACTOR * (time.monotonic() - began), _LONGEST_REST_SECONDS)
-            await Wakeup().wait(watchdog, rest if more else _IDLE_SECONDS)
+            more = await self.check()
+            if not more and again_at is None:
+                wait = max(self._again_factor * (began - pass_began), _AGAIN_SOONEST_SECONDS)
+                again_at = began + min(wait, _AGAIN_LATEST_SECONDS)
+            if more or again_at is None:
+                rest = min(_REST_FACTOR * (time.monotonic() - began), _LONGEST_REST_SECONDS)
+                await Wakeup().wait(watchdog, rest)
+                continue
+            if not self.chain.intact or self.chain.ahead_seconds:
+                self._wakeup.set()
+            quiet = min(max(again_at - time.monotonic(), 0), QUIET_SECONDS)
+            await self._wakeup.next_tick(watchdog, _IDLE_SECONDS, quiet)
 
     async def check(self) -> bool:
         """One turn of the background check. Says whether more entries are waiting."""

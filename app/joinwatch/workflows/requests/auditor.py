@@ -5,7 +5,7 @@ from datetime import datetime
 
 import structlog
 
-from joinwatch.aio import Turn, Wakeup
+from joinwatch.aio import QUIET_SECONDS, Turn, Wakeup
 from joinwatch.checks.audit import audit
 from joinwatch.model.audit import Audit, AuditSummary
 from joinwatch.model.declarations import FirstApproval
@@ -71,7 +71,12 @@ class Auditor:
                 if turn.over:
                     watchdog.back_within(1)
                     await turn.give_way()
-            await self._wakeup.wait(watchdog, 1 if self._view.declared.expectations else 5)
+            await self._wakeup.wait(watchdog, self._seconds_to_next_expiry())
+
+    def _seconds_to_next_expiry(self) -> float:
+        if not self._expiries:
+            return QUIET_SECONDS
+        return min(max((min(self._expiries.values()) - now()).total_seconds(), 0.1), QUIET_SECONDS)
 
     def _renew(self, request: Request) -> None:
         audited_at = now()

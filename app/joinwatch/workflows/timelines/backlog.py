@@ -35,15 +35,19 @@ class BacklogSampler:
         self._queries = TimelineQueries(store)
         self._recorder = recorder
         self._buckets: dict[int, Bucket] = {}
+        self._wakeup = Wakeup()
 
     async def restore(self) -> None:
         for size in _BUCKET_SECONDS:
             if bucket := await self._queries.fact_before(_kind(size), Bucket, now()):
                 self._buckets[size] = bucket
 
+    def wake(self, _: Value) -> None:
+        self._wakeup.set()
+
     async def run(self, watchdog: Watchdog) -> None:
         while True:
-            await Wakeup().wait(watchdog, _BUCKET_SECONDS[0] if self._buckets else 1)
+            await self._wakeup.next_tick(watchdog, _BUCKET_SECONDS[0] if self._buckets else 1)
             self.sample(now())
 
     def sample(self, at: datetime) -> None:

@@ -47,6 +47,7 @@ class JoinTracker:
         self._statistics: list[StepStatistics] | None = None
         # Reads fold changes in too, but only `save` writes the result.
         self._unsaved: list[Fact] = []
+        self._wakeup = Wakeup()
 
     def restore(self, stored: Iterable[Join]) -> None:
         for join in stored:
@@ -111,15 +112,19 @@ class JoinTracker:
             if time.monotonic() >= sweep_at:
                 sweep_at += _SWEEP_SECONDS
                 self._touch(name for name, known in self._summaries.items() if not known.node_uid)
-            await Wakeup().wait(watchdog, _TICK_SECONDS)
+            await self._wakeup.next_tick(watchdog, _TICK_SECONDS)
 
     def _touch(self, names: Iterable[str]) -> None:
         for name in names:
-            self._news.setdefault(name, {})
+            self._news_of(name)
+
+    def _news_of(self, name: str) -> dict[str, Node | Request]:
+        self._wakeup.set()
+        return self._news.setdefault(name, {})
 
     def on_node(self, change: NodeChanged) -> None:
         node = change.new
-        news = self._news.setdefault(node.name, {})
+        news = self._news_of(node.name)
         news[node.uid] = node
         if change.old is None:
             # Each watch has its own delay, so its serving request may have come first.
@@ -128,7 +133,7 @@ class JoinTracker:
     def on_request(self, change: RequestChanged) -> None:
         request = change.new
         if request.node is not None and request.kind is not Kind.OTHER:
-            self._news.setdefault(request.node, {})[request.uid] = request
+            self._news_of(request.node)[request.uid] = request
 
     def on_left_out(self, event: LeftOut) -> None:
         if event.request.node is not None:

@@ -57,12 +57,12 @@ class Timelines:
         self._decided_by = decided_by
         self.tracker = JoinTracker(view, recorder)
         self.observer = Observer(view, recorder)
-        self._backlog = BacklogSampler(view, store, recorder)
-        self.loops: dict[str, Loop] = {"joins": self.tracker.run, "backlog": self._backlog.run}
+        self.sampler = BacklogSampler(view, store, recorder)
+        self.loops: dict[str, Loop] = {"joins": self.tracker.run, "backlog": self.sampler.run}
 
     async def restore(self) -> None:
         self.tracker.restore(await self._queries.lasting_and_latest(JOIN, Join, MAX_DEPARTED))
-        await self._backlog.restore()
+        await self.sampler.restore()
 
     def catch_up(self) -> None:
         self.tracker.catch_up()
@@ -91,7 +91,7 @@ class Timelines:
 
     async def backlog_history(self, since: datetime) -> BacklogHistory:
         at = now()
-        samples = await self._backlog.samples(since, at)
+        samples = await self.sampler.samples(since, at)
         return BacklogHistory(since, at, samples, await self.blind_spells(since))
 
     async def timeline(self, name: str) -> Timeline:
