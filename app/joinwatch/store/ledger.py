@@ -32,6 +32,7 @@ from joinwatch.store.premises import premises_hold
 from joinwatch.store.tables import ledger, ledger_times, open_intents
 
 _CHUNK = 1000
+_ADD_ENTRIES, _OPEN_INTENTS = insert(ledger), insert(open_intents)
 
 
 class Head(Value, frozen=True):
@@ -61,6 +62,12 @@ class Ledger:
         )
         self._taken = select(ledger.c.once).where(
             ours, ledger.c.once.is_not(None), ledger.c.once.in_(bindparam("keys", expanding=True))
+        )
+        # Overwrite old rows. If entries were removed, their numbers are used again, and that must
+        # not stop decisions.
+        add = database.insert(ledger_times)
+        self._index_times = add.on_conflict_do_update(
+            index_elements=list(ledger_times.primary_key), set_={"at": add.excluded.at}
         )
         self._close_intents = delete(open_intents).where(
             open_intents.c.cluster_id == cluster_id,
@@ -110,20 +117,11 @@ class Ledger:
             del row["cluster"]
             rows.append(row)
         if rows:
-            await connection.execute(insert(ledger), rows)
+            await connection.execute(_ADD_ENTRIES, rows)
         if times := [row for each in entries if each for row in time_rows(self._cluster_id, each)]:
-            await self._index_times(connection, times)
+            await connection.execute(self._index_times, times)
         await self._track_intents(connection, drafts, entries)
         return entries
-
-    async def _index_times(self, connection: AsyncConnection, rows: list[dict[str, Any]]) -> None:
-        # Overwrite old rows. If entries were removed, their numbers are used again, and that must
-        # not stop decisions.
-        add = self._database.insert(ledger_times)
-        keys = list(ledger_times.primary_key)
-        await connection.execute(
-            add.on_conflict_do_update(index_elements=keys, set_={"at": add.excluded.at}), rows
-        )
 
     async def _head_in(self, connection: AsyncConnection) -> Head:
         row = (await connection.execute(self._head)).first()
@@ -151,7 +149,7 @@ class Ledger:
         ]
         closed = [d.intent_id for d in drafts if d.intent_id and d.outcome is not Outcome.INTENT]
         if opened:
-            await connection.execute(insert(open_intents), opened)
+            await connection.execute(_OPEN_INTENTS, opened)
         if closed:
             await connection.execute(self._close_intents, {"ids": closed})
 

@@ -3,10 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from datetime import datetime
+from functools import cache
 from typing import Any
 
 import msgspec
-from sqlalchemy import Table, bindparam, delete
+from sqlalchemy import Insert, Table, bindparam, delete
+from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from joinwatch.model.history import BlindSpell, Fact, FinalAudit, Observation
@@ -55,20 +57,24 @@ async def write_records(
             table, row = _row(record)
             rows[table].append({"cluster_id": cluster_id, **row})
     for table, batch in rows.items():
-        insert = database.insert(table)
-        keys = list(table.primary_key)
-        if table is tables.observations:
-            upsert = insert.on_conflict_do_nothing(index_elements=keys)
-        else:
-            changes = {c.name: insert.excluded[c.name] for c in table.c if not c.primary_key}
-            upsert = insert.on_conflict_do_update(index_elements=keys, set_=changes)
-        await connection.execute(upsert, batch)
+        await connection.execute(_upsert(table, database.is_postgres), batch)
     if removed:
         fact = tables.facts.c
         which = fact.kind == bindparam("of_kind"), fact.key == bindparam("of_key")
         await connection.execute(
             delete(tables.facts).where(fact.cluster_id == cluster_id, *which), removed
         )
+
+
+@cache
+def _upsert(table: Table, is_postgres: bool) -> Insert:
+    """Built once, because building it takes longer than writing a few rows."""
+    insert = postgresql.insert(table) if is_postgres else sqlite.insert(table)
+    keys = list(table.primary_key)
+    if table is tables.observations:
+        return insert.on_conflict_do_nothing(index_elements=keys)
+    changes = {c.name: insert.excluded[c.name] for c in table.c if not c.primary_key}
+    return insert.on_conflict_do_update(index_elements=keys, set_=changes)
 
 
 def _json(value: Value | None) -> str:
