@@ -157,6 +157,7 @@ def _start_loops(fleet: Fleet, store: FleetStore, notices: Notices) -> None:
     store_watch = StoreWatch(store, members)
     fleet.health.start("leadership", store_watch.keep_leading)
     fleet.health.start("store", store_watch.watch)
+    fleet.health.start("disk", fleet.disk.run)
     policy_files = PolicyFiles(each.policy_file for each in fleet.clusters.values())
     fleet.health.start("policy files", policy_files.run)
     for cluster in fleet.clusters.values():

@@ -118,3 +118,27 @@ tests:
           - {labels: '{alertname="JoinwatchGateNotWorking",cluster="lab",severity="critical"}', value: 1}
           - {labels: '{alertname="JoinwatchGateBypassed",cluster="lab",severity="warning"}', value: 1}
       - {expr: *firing, eval_time: 65m}
+
+  - name: a disk that fills warns and then pages, and one that is not known or not growing is silent
+    interval: 1m
+    input_series:
+      - {series: 'joinwatch_cluster_live{cluster="lab"}', values: 1x120}
+      - {series: 'joinwatch_database_full_in_seconds{pod="a"}', values: 864000x70 86400x10 +Inf+0x40}
+      - {series: 'joinwatch_database_free_bytes{pod="a"}', values: 1000000000x100 1000x20}
+      - {series: 'joinwatch_database_full_in_seconds{pod="b"}', values: NaN+0x120}
+      - {series: 'joinwatch_database_free_bytes{pod="b"}', values: NaN+0x120}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 65m
+        exp_samples:
+          - {labels: '{alertname="JoinwatchDiskFilling",severity="warning"}', value: 1}
+      - expr: *firing
+        eval_time: 79m
+        exp_samples:
+          - {labels: '{alertname="JoinwatchDiskFilling",severity="warning"}', value: 1}
+          - {labels: '{alertname="JoinwatchDiskNearlyFull",severity="critical"}', value: 1}
+      - {expr: *firing, eval_time: 95m}
+      - expr: *firing
+        eval_time: 110m
+        exp_samples:
+          - {labels: '{alertname="JoinwatchDiskNearlyFull",severity="critical"}', value: 1}

@@ -3,7 +3,7 @@
 import json
 import sys
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -32,12 +32,17 @@ def status(
     as_json: options.AsJson = False,
     from_path: dumps.From = None,
     taken_at: dumps.TakenAt = None,
+    database: Annotated[
+        str | None, options.flag("database", "Also say when this database's disk will be full.")
+    ] = None,
 ) -> None:
     """Print the backlog and the problems once, straight from the cluster or from a dump.
 
     Exits 1 if there are problems, and 2 if it could not see enough to say that there are none.
     """
     import asyncio
+
+    import msgspec
 
     from joinwatch.cli.logs import configure_logs
     from joinwatch.workflows.status import take_status
@@ -53,10 +58,21 @@ def status(
     configure_logs(as_json=False, level="error")
     dump = dumps.load(from_path, taken_at)
     clusters = asyncio.run(take_status(settings, dump))
+    disk = None
+    if database and not dump:
+        from joinwatch.workflows.history.disk_watch import look_once
+
+        disk = asyncio.run(look_once(database))
     if as_json:
-        print(json.dumps({"items": [_document(each) for each in clusters], "next": None}, indent=2))
-    elif text := "\n\n".join(_text(each) for each in clusters if _seen(each)):
-        typer.echo(text.encode(sys.stdout.encoding or "utf-8", "backslashreplace"))
+        more = {"database": msgspec.to_builtins(disk)} if disk else {}
+        items = [_document(each) for each in clusters]
+        print(json.dumps({"items": items, "next": None, **more}, indent=2))
+    else:
+        parts = [_text(each) for each in clusters if _seen(each)]
+        if disk:
+            parts.append(f"{'Warning' if disk.filling else 'Note'}: {disk.message}")
+        if text := "\n\n".join(parts):
+            typer.echo(text.encode(sys.stdout.encoding or "utf-8", "backslashreplace"))
     for each in clusters:
         if not _seen(each):
             broken = [source.message for source in each.unconnected if source.broken]

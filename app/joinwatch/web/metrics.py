@@ -1,5 +1,6 @@
 """Prometheus metrics. Apart from the cluster's name, every label takes values from a fixed list."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable
 from datetime import datetime
@@ -12,6 +13,7 @@ from prometheus_client.registry import Collector
 
 from joinwatch.diagnosis.catalogue import CAUSES
 from joinwatch.model.audit import Verdict
+from joinwatch.model.disk import DiskStatus
 from joinwatch.model.gate import Ruling
 from joinwatch.model.history import Page
 from joinwatch.model.ledger import Outcome
@@ -60,7 +62,8 @@ _DECISION_OUTCOMES = [o for o in Outcome if o not in (Outcome.INTENT, Outcome.DO
 class _Scrape(Collector):
     """Made for each request, since callers see different clusters."""
 
-    def __init__(self, failing_loops: int) -> None:
+    def __init__(self, failing_loops: int, disk: DiskStatus) -> None:
+        self._disk = disk
         self._at = now()
         self._loops = GaugeMetricFamily(
             "joinwatch_failing_loops", "Loops that are dead or stuck.", value=failing_loops
@@ -81,7 +84,13 @@ class _Scrape(Collector):
         )
 
     def collect(self) -> Iterable[Metric]:
-        return [*self._gauges.values(), self._decisions, self._gate_reviews, self._loops]
+        return [
+            *self._gauges.values(),
+            self._decisions,
+            self._gate_reviews,
+            self._loops,
+            *_of_disk(self._disk),
+        ]
 
     async def add(self, cluster: ClusterReader) -> None:
         await self._backlog(cluster)
@@ -167,9 +176,26 @@ class _Scrape(Collector):
             self._set(name, cluster, holds)
 
 
+def _of_disk(disk: DiskStatus) -> Iterable[Metric]:
+    growth, days = disk.growth_bytes_per_day, disk.days_left
+    if growth == 0 and disk.free_bytes is not None:
+        days = math.inf
+    for name, text, value in (
+        ("used_bytes", "The size of the database", disk.used_bytes),
+        ("free_bytes", "The room that the database has left", disk.free_bytes),
+        ("daily_growth_bytes", "How much the database grows in a day", growth),
+        ("full_in_seconds", "The time until its disk is full", days and days * 86400),
+    ):
+        yield GaugeMetricFamily(
+            f"joinwatch_database_{name}",
+            f"{text}; NaN if not known.",
+            value=math.nan if value is None else value,
+        )
+
+
 @routes.get("/metrics")
 async def metrics(request: web.Request) -> web.Response:
-    scrape = _Scrape(len(fleet_of(request).health.failing()))
+    scrape = _Scrape(len(fleet_of(request).health.failing()), fleet_of(request).disk.status)
     for cluster in visible_clusters(request):
         await scrape.add(cluster)
     registry = CollectorRegistry()

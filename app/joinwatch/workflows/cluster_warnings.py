@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator
 from datetime import datetime, timedelta
 from enum import StrEnum
 
+from joinwatch.model.disk import DiskStatus
 from joinwatch.model.sources import ClusterState, Role, Source, SourceState
 from joinwatch.model.text import counted, duration, printable
 from joinwatch.model.value import Value, now, rfc3339
@@ -22,6 +23,7 @@ class Concern(StrEnum):
     SIGNING_KEY = "signing-key"
     STUCK_LOOP = "stuck-loop"
     STORE = "store"
+    DISK = "disk"
     BLIND = "blind"
     FORBIDDEN = "forbidden"
     DUMP_LACKS = "dump-lacks"
@@ -47,7 +49,9 @@ class ClusterWarning(Value, frozen=True, omit_defaults=False):
     missing_rule: str | None = None
 
 
-def warnings_for(cluster: Cluster, health: Health) -> list[ClusterWarning]:
+def warnings_for(
+    cluster: Cluster, health: Health, disk: DiskStatus | None = None
+) -> list[ClusterWarning]:
     """The serious ones first."""
     view = cluster.view
     found = [
@@ -60,6 +64,9 @@ def warnings_for(cluster: Cluster, health: Health) -> list[ClusterWarning]:
         *_of_gate(cluster),
         *_of_probe(cluster),
     ]
+    # A dump's database is temporary.
+    if disk and disk.filling and not cluster.view.dump:
+        found.append(ClusterWarning(Concern.DISK, disk.message))
     return sorted(found, key=lambda warning: not warning.serious)
 
 

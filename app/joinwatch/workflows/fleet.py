@@ -7,6 +7,7 @@ from joinwatch.model.settings import Settings
 from joinwatch.workflows.cluster import Cluster
 from joinwatch.workflows.cluster_warnings import ClusterWarning, warnings_for
 from joinwatch.workflows.health import Health
+from joinwatch.workflows.history.disk_watch import DiskWatch
 from joinwatch.workflows.sign_in.reviews import OwnIdentity, Reviews
 from joinwatch.workflows.sign_in.sessions import Sessions
 
@@ -23,6 +24,7 @@ class Fleet:
         self.health = health
         self.settings = settings
         self.signing_key = signing_key
+        self.disk = DiskWatch(clusters[0].store.database)
 
     def cluster(self, name: str) -> Cluster:
         if name not in self.clusters:
@@ -30,7 +32,7 @@ class Fleet:
         return self.clusters[name]
 
     def warnings_for(self, name: str) -> list[ClusterWarning]:
-        return warnings_for(self.cluster(name), self.health)
+        return warnings_for(self.cluster(name), self.health, self.disk.status)
 
     def new_reviews(self, name: str) -> Reviews:
         return Reviews(self.cluster(name))

@@ -16,6 +16,7 @@ from joinwatch.model.audit import AuditSummary
 from joinwatch.model.credentials import Coverage, Credential, CredentialFilter
 from joinwatch.model.decisions import Answer, Order
 from joinwatch.model.declarations import Expectation, FirstApproval, Quarantine
+from joinwatch.model.disk import DiskStatus
 from joinwatch.model.gate import GateRefusal, GateStatus, Reply, Ruling
 from joinwatch.model.gate import Review as GateReview
 from joinwatch.model.history import BlindSpell, Page
@@ -293,7 +294,14 @@ class ClusterReader(Protocol):
     def apiserver_audit(self) -> AuditEventTaker: ...
 
 
+class DiskReader(Protocol):
+    @property
+    def status(self) -> DiskStatus: ...
+
+
 class FleetReader(Protocol):
+    @property
+    def disk(self) -> DiskReader: ...
     @property
     def clusters(self) -> Mapping[str, ClusterReader]: ...
     @property

@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 
 from aiohttp import web
 
+from joinwatch.model.disk import DiskStatus
 from joinwatch.model.dumps import DumpInfo
 from joinwatch.model.history import Page
 from joinwatch.model.nodes import Node
@@ -42,6 +43,7 @@ class ClusterStatus(Schema, frozen=True):
     chain: ChainStatus
     audit_webhook: WebhookStatus = WebhookStatus(enabled=False)
     dump: DumpInfo | None = None
+    database: DiskStatus = DiskStatus()
 
 
 class SwitchBody(Body, frozen=True):
@@ -109,6 +111,7 @@ def _status(request: web.Request, cluster: ClusterReader) -> ClusterStatus:
         chain=cluster.audit_history.chain,
         audit_webhook=cluster.apiserver_audit.status,
         dump=cluster.view.dump,
+        database=fleet.disk.status,
     )
 
 

@@ -74,6 +74,21 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: No replica is recording {{ $labels.cluster }}. Check the database.
+      - alert: JoinwatchDiskFilling
+        # NaN, and so silent, on PostgreSQL, whose free space joinwatch cannot see.
+        expr: |
+          min(joinwatch_database_full_in_seconds < 30 * 86400) / 86400
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: The disk of joinwatch's database will be full in {{ $value | printf "%.0f" }} days.
+      - alert: JoinwatchDiskNearlyFull
+        expr: |
+          count(joinwatch_database_full_in_seconds < 3 * 86400 or joinwatch_database_free_bytes < 100000000)
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: The disk of joinwatch's database is nearly full. On a full disk, nothing can be decided.
       - alert: JoinwatchDiagnosisIncomplete
         expr: |
           min by (cluster) (joinwatch_diagnosis_complete) == 0
