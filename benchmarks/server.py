@@ -73,6 +73,7 @@ async def serving(
     database: str = "",
     policy: str = "",
     contexts: Sequence[str] = (),
+    more: Sequence[str] = (),
     more_flags: Sequence[str] = (),
 ) -> AsyncIterator[Server]:
     """Yields once every cluster is live. By default on a new SQLite file."""
@@ -89,6 +90,7 @@ async def serving(
             JOINWATCH,
             "serve",
             *flags,
+            *more,
             *more_flags,
             env={"JOINWATCH_TOKEN": token, "XDG_DATA_HOME": name},
             stdout=log,

@@ -12,7 +12,7 @@ from joinwatch.model.value import clock_stopped_at
 from joinwatch.store import join_times as stored_joins
 from joinwatch.store.cluster import ClusterRow, ClusterStore
 from joinwatch.store.notices import Notices
-from joinwatch.store.retention import prune_batch
+from joinwatch.store.retention import Pruner
 from joinwatch.store.schema import open_database
 from joinwatch.view.cluster import ClusterView
 from joinwatch.workflows.history.recorder import Recorder
@@ -57,7 +57,8 @@ async def test_both_reports_read_the_history_in_batches(store):
     assert (len(times.blind_spells), len(first_day.blind_spells)) == (0, 1)
     assert [group.attempts for group in first_day.groups] == [1]
 
-    await prune_batch(store, at(10 * DAY), set())
+    async for _ in Pruner(store).steps(at(10 * DAY), at(10 * DAY), ()):
+        pass
     view = ClusterView("prod")
     view.put_node(node(20 * DAY, name="w0"), at(20 * DAY))
     register = credentials.CredentialRegister(view, store, Recorder(store, view), timedelta(90))

@@ -153,6 +153,8 @@ async def test_retention_spares_the_ledger_and_a_live_nodes_certificate(admin, s
     }
     assert (await history.documents(uid_of(backing))).certificate_pem
     assert [node.name for node in await history.nodes_named(["stays", "goes"])] == ["stays"]
+    assert joinwatch.view.nodes.departed == {}
+    assert "goes" not in joinwatch.cluster.timelines.tracker.summaries()
     assert await joinwatch.ledger() == ledger != []
     await joinwatch.stop()
     await (await start()).verdict(await admin.file_serving("stays", ["192.0.2.1"]), "verified")

@@ -68,10 +68,6 @@ class History:
         query = self.bodies(tables.inventory, gone.is_not(None)).order_by(gone.desc()).limit(limit)
         return (await self.decoded(any_item, query))[::-1]
 
-    def requests_gone_before(self, moment: datetime) -> AsyncIterator[Request]:
-        gone = tables.requests.c.gone_at < moment
-        return self._streamed(Request, self.bodies(tables.requests, gone))
-
     async def departed_nodes(self, limit: int) -> list[Node]:
         """The most recently deleted, oldest first."""
         gone = tables.nodes.c.gone_at

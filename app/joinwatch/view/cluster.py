@@ -50,6 +50,7 @@ from joinwatch.view.events import (
     LeftOut,
     NodeChanged,
     NodeEventSeen,
+    NodeForgotten,
     PodsChanged,
     PolicyChanged,
     ProbeChanged,
@@ -227,7 +228,8 @@ class ClusterView:
         node = with_memory(old, node, at)
         if node == old:
             return
-        self.nodes.put(node)
+        if forgotten := self.nodes.put(node):
+            self.events.publish(NodeForgotten(forgotten))
         if node.deleted_at:
             self.probes.forget(node.name)
         self.inventory.note_node(node.name, (node.deleted_at is None) - (old is not None))
@@ -238,6 +240,12 @@ class ClusterView:
                 self.drop_certificate(held)
             elif held:
                 self._put_certificate(held)
+
+    def forget_departed(self, name: str, uid: str) -> None:
+        """For a Node that retention has removed, so that memory holds what a restart would."""
+        if (gone := self.nodes.departed.get(name)) and gone.uid == uid:
+            del self.nodes.departed[name]
+            self.events.publish(NodeForgotten(name))
 
     def remembered(self, request: Request) -> Request:
         """A request as just read, with what we know of it and its object does not say."""

@@ -110,6 +110,12 @@ class LeftOut(Value, frozen=True):
     request: Request
 
 
+class NodeForgotten(Value, frozen=True):
+    """A deleted Node is no longer held in memory."""
+
+    name: str
+
+
 class CertificateDropped(Value, frozen=True):
     """It no longer counts, because its Node or its cluster is gone."""
 

@@ -37,21 +37,23 @@ class Nodes:
         """Names of the Nodes that report this address or are called by it."""
         return self._by_address.get(address)
 
-    def put(self, node: Node) -> None:
+    def put(self, node: Node) -> str | None:
+        """Returns the name of a deleted Node that was forgotten to make room."""
         if old := self._by_name.get(node.name):
             self._by_address.remove((old.name, *old.addresses), old.name)
         if node.deleted_at is None:
             self._by_name[node.name] = node
             self._by_address.add((node.name, *node.addresses), node.name)
-        else:
-            self._by_name.pop(node.name, None)
-            self.remember_departed(node)
+            return None
+        self._by_name.pop(node.name, None)
+        return self.remember_departed(node)
 
-    def remember_departed(self, node: Node) -> None:
+    def remember_departed(self, node: Node) -> str | None:
         self.departed.pop(node.name, None)
         self.departed[node.name] = node
-        if len(self.departed) > MAX_DEPARTED:
-            del self.departed[next(iter(self.departed))]
+        if len(self.departed) <= MAX_DEPARTED:
+            return None
+        return self.departed.pop(next(iter(self.departed))).name
 
 
 def with_memory(old: Node | None, new: Node, at: datetime) -> Node:

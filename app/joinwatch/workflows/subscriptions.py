@@ -24,6 +24,7 @@ from joinwatch.view.events import (
     LeftOut,
     NodeChanged,
     NodeEventSeen,
+    NodeForgotten,
     PodsChanged,
     PolicyChanged,
     ProbeChanged,
@@ -166,6 +167,7 @@ def _subscribe_to_view(cluster: "Cluster") -> None:
         joins.on_declaration,
         cluster.problems.outdate,
     )
+    on(NodeForgotten, auditor.on_node_forgotten, joins.on_node_forgotten)
     on(ClaimEventSeen, cluster.problems.outdate)
     on(PodsChanged, cluster.problems.outdate)
     on(ServerVersionChanged, cluster.problems.outdate)
@@ -175,7 +177,7 @@ def _subscribe_to_view(cluster: "Cluster") -> None:
     on(PolicyChanged, cluster.policy_file.wake, cluster.resolver.wake)
     on(DeclarationChanged, cluster.expectations.wake, cluster.two_people.wake)
     # A cause's rule may read anything in the view.
-    removals: list[type[Value]] = [LeftOut, CertificateDropped, ApproverDropped]
+    removals: list[type[Value]] = [LeftOut, NodeForgotten, CertificateDropped, ApproverDropped]
     for kind in [*removals, *Change.__subclasses__()]:
         on(kind, cluster.problems.outdate)
 

@@ -17,7 +17,7 @@ from joinwatch.model.watchdog import Watchdog
 from joinwatch.store.cluster import ClusterStore
 from joinwatch.store.database import STATEMENT_SECONDS, StoreError
 from joinwatch.store.records import Record
-from joinwatch.store.retention import prune_batch, still_valid
+from joinwatch.store.retention import Pruner
 from joinwatch.view.cluster import ClusterView
 from joinwatch.view.events import LeftOut
 from joinwatch.workflows.events import BeganLeading
@@ -26,7 +26,8 @@ from joinwatch.workflows.history.recorder import Recorder
 
 log = structlog.get_logger()
 
-_PRUNE_EVERY_SECONDS = 3600.0
+# Pruning runs four times in a retention period, within these bounds.
+_PRUNE_SOONEST_SECONDS, _PRUNE_LATEST_SECONDS = 20.0, 3600.0
 _BETWEEN_BATCHES_SECONDS = 0.05
 _REWRITE_SECONDS = 600.0
 _RECENT_SPELLS = 50
@@ -47,6 +48,9 @@ class Maintenance:
         self._store = store
         self._recorder = recorder
         self._retention = retention
+        self._pruner = Pruner(store)
+        quarter = retention.total_seconds() / 4
+        self._prune_every = min(max(quarter, _PRUNE_SOONEST_SECONDS), _PRUNE_LATEST_SECONDS)
         self._may_have_orphans = True
 
     def on_leading(self, _: BeganLeading) -> None:
@@ -68,7 +72,7 @@ class Maintenance:
             if self._recorder.leading and time.monotonic() >= prune_at:
                 try:
                     await self.prune(watchdog)
-                    prune_at = time.monotonic() + _PRUNE_EVERY_SECONDS
+                    prune_at = time.monotonic() + self._prune_every
                 except StoreError as error:
                     log.warning("old history was not pruned", reason=str(error))
 
@@ -127,11 +131,12 @@ class Maintenance:
         before = now() - self._retention
         snapshot.forget_unclaimed_certificates(self._view, before)
         keep = {held.request_uid for held in self._view.certificates.values()}
-        watchdog.back_within(_REWRITE_SECONDS)
+        watchdog.back_within(10 * STATEMENT_SECONDS)
         await self._recorder.caught_up()
-        keep |= await still_valid(self._store, before, now())
-        while self._recorder.leading:
-            watchdog.back_within(6 * STATEMENT_SECONDS)
-            if not await prune_batch(self._store, before, keep):
+        async for nodes in self._pruner.steps(before, now(), keep):
+            for name, uid in nodes:
+                self._view.forget_departed(name, uid)
+            if not self._recorder.leading:
                 return
+            watchdog.back_within(10 * STATEMENT_SECONDS)
             await asyncio.sleep(_BETWEEN_BATCHES_SECONDS)

@@ -24,6 +24,7 @@ from joinwatch.view.events import (
     InventoryChanged,
     LeftOut,
     NodeChanged,
+    NodeForgotten,
     ProbeChanged,
     RequestChanged,
 )
@@ -110,6 +111,9 @@ class Auditor:
         node, before = change.new, change.old.addresses if change.old else ()
         addresses = node.name, *node.addresses, *before
         self._outdate_about({node.name, *self._expected_at(addresses)}, addresses)
+
+    def on_node_forgotten(self, event: NodeForgotten) -> None:
+        self._outdate_about([event.name], ())
 
     def on_inventory(self, change: InventoryChanged) -> None:
         self._note_inventory_shape()

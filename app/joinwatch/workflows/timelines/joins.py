@@ -23,6 +23,7 @@ from joinwatch.view.events import (
     InventoryChanged,
     LeftOut,
     NodeChanged,
+    NodeForgotten,
     PolicyChanged,
     RequestChanged,
 )
@@ -130,6 +131,9 @@ class JoinTracker:
             # Each watch has its own delay, so its serving request may have come first.
             news.update((r.uid, r) for r in self._view.requests.of_node(node.name))
 
+    def on_node_forgotten(self, event: NodeForgotten) -> None:
+        self._touch([event.name])
+
     def on_request(self, change: RequestChanged) -> None:
         request = change.new
         if request.node is not None and request.kind is not Kind.OTHER:
@@ -172,7 +176,8 @@ class JoinTracker:
         view = self._view
         if view.nodes.get(name) or name in view.nodes.departed:
             return True
-        if joins and at - _last_active(joins[-1]) < rules.SILENCE:
+        # An attempt that had a Node is known only as long as that Node is.
+        if joins and not joins[-1].registered_at and at - _last_active(joins[-1]) < rules.SILENCE:
             return True
         return any(request.kind is not Kind.OTHER for request in view.requests.of_node(name))
 
