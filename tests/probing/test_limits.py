@@ -17,13 +17,12 @@ from tests.probing.kubelets import IP, authority, certify
 
 
 def test_a_fault_is_looked_at_ever_more_seldom_and_a_refused_address_never():
-    pauses = [0]
-    for _ in range(7):
-        pauses.append(pause_after(replace(probed(), reach=Reach.UNREACHABLE), pauses[-1]))
-    assert pauses[1:] == [10, 30, 90, 270, 810, 2430, 3600]
-    assert pause_after(probed(), 0) == 3600
-    assert pause_after(probed(start=NOW, end=NOW + HOUR), 0) == 0.9 * 3600 - 10
-    assert pause_after(replace(probed(), reach=Reach.NOT_DIALLED), 0) == math.inf
+    silent = replace(probed(), reach=Reach.UNREACHABLE)
+    pauses = [pause_after(silent, setbacks) for setbacks in (0, 1, 5, 9999)]
+    assert pauses == [(10, 1), (30, 2), (2430, 6), (3600, 10_000)]
+    assert pause_after(probed(), 5) == (3600, 0)
+    assert pause_after(probed(start=NOW, end=NOW + HOUR), 0) == (0.9 * 3600 - 10, 0)
+    assert pause_after(replace(probed(), reach=Reach.NOT_DIALLED), 0) == (math.inf, 0)
 
 
 def test_each_node_is_due_once_at_its_earliest_time():

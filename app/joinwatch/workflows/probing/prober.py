@@ -46,7 +46,9 @@ class Prober:
         self.trust = Trust(client, ca_file)
         self._schedule = schedule.Schedule()
         self._started_at: dict[str, float] = {}
-        self._pauses: dict[str, float] = {}
+        self._setbacks: dict[str, int] = {}
+        # Decisions need the store's connections too.
+        self._one_read = asyncio.Lock()
         self._under_way: set[str] = set()
         self._wakeup = Wakeup()
 
@@ -55,7 +57,7 @@ class Prober:
         if node.deleted_at is not None:
             self._schedule.forget(node.name)
             self._started_at.pop(node.name, None)
-            self._pauses.pop(node.name, None)
+            self._setbacks.pop(node.name, None)
         elif change.old is None or _kubelet(change.old) != _kubelet(node):
             self._soon(node.name, time.monotonic())
 
@@ -78,7 +80,7 @@ class Prober:
 
     def _soon(self, name: str, at: float) -> None:
         if self._view.nodes.get(name):
-            self._pauses.pop(name, None)
+            self._setbacks.pop(name, None)
             self._plan(name, at)
 
     def _plan(self, name: str, at: float) -> None:
@@ -144,9 +146,10 @@ class Prober:
             self._plan_all()
 
     async def _probe_and_plan(self, node: Node) -> None:
-        name, pause = node.name, schedule.USUAL_SECONDS
+        name, pause, setbacks = node.name, schedule.USUAL_SECONDS, 0
         try:
-            pause = schedule.pause_after(await self._probe(node), self._pauses.get(name, 0))
+            probe = await self._probe(node)
+            pause, setbacks = schedule.pause_after(probe, self._setbacks.get(name, 0))
         except Exception:  # One odd answer must not stop the service.
             log.exception("a probe crashed", node=name)
         finally:
@@ -154,7 +157,7 @@ class Prober:
                 self._wakeup.set()
             self._under_way.discard(name)
         if self._view.nodes.get(name):
-            self._pauses[name] = pause
+            self._setbacks[name] = setbacks
             self._plan(name, time.monotonic() + pause)
 
     async def _probe(self, node: Node) -> Probe:
@@ -181,7 +184,7 @@ class Prober:
         if self._history is None:
             return True
         try:
-            async with asyncio.timeout(CALL_SECONDS):
+            async with asyncio.timeout(CALL_SECONDS), self._one_read:
                 approved = await approved_requests_of(self._history, name)
         except (JoinwatchError, TimeoutError):
             self._plan(name, time.monotonic() + CALL_SECONDS * 4)

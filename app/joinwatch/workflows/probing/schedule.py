@@ -10,16 +10,16 @@ MIN_SECONDS = 10.0
 USUAL_SECONDS = 3600.0
 
 
-def pause_after(probe: Probe, last_pause: float) -> float:
-    """A fault is looked at again soon, and then ever more seldom."""
+def pause_after(probe: Probe, setbacks: int) -> tuple[float, int]:
+    """The pause, and the new count of setbacks in a row. Each makes the pause longer."""
     if probe.reach is Reach.NOT_DIALLED:
-        return math.inf
+        return math.inf, 0
     if probe.served and probe.reach is Reach.ANSWERED and not probe.fault:
         # Look just before its renewal counts as late, so that we report no stale expiry.
         left = (probe.served.certificate.renewed_by - probe.at).total_seconds() - MIN_SECONDS
         if left > 0:
-            return min(max(left, MIN_SECONDS), USUAL_SECONDS)
-    return min(max(last_pause * 3, MIN_SECONDS), USUAL_SECONDS)
+            return min(max(left, MIN_SECONDS), USUAL_SECONDS), 0
+    return min(MIN_SECONDS * 3 ** min(setbacks, 10), USUAL_SECONDS), setbacks + 1
 
 
 class Schedule:
