@@ -33,6 +33,12 @@ services:
       PGPASSWORD: ${POSTGRES_PASSWORD:-}
       JOINWATCH_KUBECONFIG: /etc/joinwatch/kubeconfig
       JOINWATCH_SIGNING_KEY: /keys/signing-key.pem
+      # Each target is off until .env sets it; see docs/notifications.md.
+      JOINWATCH_ALERTMANAGER: ${JOINWATCH_ALERTMANAGER:-}
+      JOINWATCH_SLACK_WEBHOOK: ${JOINWATCH_SLACK_WEBHOOK:-}
+      JOINWATCH_WEBHOOK: ${JOINWATCH_WEBHOOK:-}
+      JOINWATCH_WEBHOOK_SECRET: ${JOINWATCH_WEBHOOK_SECRET:-}
+      JOINWATCH_EXTERNAL_URL: ${JOINWATCH_EXTERNAL_URL:-}
       # See docs/kubelet-probe.md. For a CA of your own, put it in the folder that is mounted
       # below, and JOINWATCH_KUBELET_CA=/etc/joinwatch/kubelet-ca.pem in .env.
       JOINWATCH_PROBE_KUBELETS: ${JOINWATCH_PROBE_KUBELETS:-false}

@@ -2,6 +2,7 @@
 
 import asyncio
 import errno
+import ipaddress
 import signal
 import socket
 import ssl
@@ -33,6 +34,9 @@ from joinwatch.workflows.history.store_watch import Member, StoreWatch
 from joinwatch.workflows.ingest.dump import Dump, settings_for_dump
 from joinwatch.workflows.ingest.policy_file import PolicyFiles
 from joinwatch.workflows.ledger.signing_key import load_or_create
+from joinwatch.workflows.notifications.notifier import Audience
+from joinwatch.workflows.notifications.targets import configured_targets
+from joinwatch.workflows.notifications.tracker import Pace
 from joinwatch.workflows.targets import open_targets
 
 log = structlog.get_logger()
@@ -88,12 +92,13 @@ async def running(
         tls = _tls(settings.web)
         listener = stack.enter_context(listen(settings.web))
         gate = _open_gate(settings, stack)
+        audience = _open_audience(settings, listener, stack)
         database = await stack.enter_async_context(open_database(settings.database))
         notices, fleet_store = Notices(database), FleetStore(database)
         clusters = []
         for target in targets:
             store = await ClusterStore.open(database, notices, target.name, fleet_store.locks)
-            clusters.append(await Cluster.open(target, store, settings, timing))
+            clusters.append(await Cluster.open(target, store, settings, timing, audience))
             stack.push_async_callback(clusters[-1].close)
         fleet = Fleet(clusters, Health(), settings, load_or_create(settings.signing_key))
         for cluster in clusters:
@@ -117,6 +122,19 @@ async def running(
         stack.push_async_callback(_finish_decisions, fleet)
         await web.SockSite(runner, listener, ssl_context=tls).start()
         yield Service(fleet, app, url, runner, gate_url)
+
+
+def _open_audience(settings: Settings, listener: socket.socket, stack: AsyncExitStack) -> Audience:
+    targets = configured_targets(settings.notifications)
+    for target in targets:
+        stack.push_async_callback(target.endpoint.close)
+    dashboard = settings.web.external_url.rstrip("/") or None
+    # On every address, as in a container, we cannot know which one a browser would reach.
+    if dashboard is None and not ipaddress.ip_address(listener.getsockname()[0]).is_unspecified:
+        dashboard = _url(listener, settings.web.tls_cert is not None)
+    if targets and dashboard is None:
+        log.warning("notifications have no link to the dashboard; set --external-url")
+    return Audience(targets, dashboard, Pace.for_grace(settings.grace_seconds))
 
 
 class _GatePort(Value, frozen=True):

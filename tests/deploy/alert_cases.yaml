@@ -102,6 +102,18 @@ tests:
           - {labels: '{alertname="JoinwatchPolicyInvalid",cluster="lab",severity="warning"}', value: 1}
           - {labels: '{alertname="JoinwatchLoopStuck",severity="critical"}', value: 1}
 
+  - name: one notification target is down, and another only for a moment
+    interval: 1m
+    input_series:
+      - {series: 'joinwatch_cluster_live{cluster="lab"}', values: 1x20}
+      - {series: 'joinwatch_notification_target_up{cluster="lab",target="slack"}', values: 0x20}
+      - {series: 'joinwatch_notification_target_up{cluster="lab",target="webhook"}', values: 1x9 0x10}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 12m
+        exp_samples:
+          - {labels: '{alertname="JoinwatchNotificationsFailing",cluster="lab",severity="warning"}', value: 1}
+
   - name: one gate is not working and was bypassed, and another is off
     interval: 1m
     input_series:

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from joinwatch.cli import database, explain, export, gate, policy, serve, status, verify
+from joinwatch.cli import database, explain, export, gate, notify, policy, serve, status, verify
 from joinwatch.cli.client import commands as client
 from joinwatch.cli.client import quarantine
 from joinwatch.cli.client.expect import expect
@@ -25,6 +25,7 @@ app.command()(demo)
 app.command()(status.status)
 app.add_typer(policy.app, name="policy")
 app.add_typer(gate.app, name="gate")
+app.add_typer(notify.app, name="notify")
 app.command()(client.backlog)
 app.command()(client.show)
 app.command()(client.approve)

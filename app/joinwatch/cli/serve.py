@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 from joinwatch.cli import dump as dumps
 from joinwatch.cli import gate as gate_flags
-from joinwatch.cli import options
+from joinwatch.cli import notify, options
 from joinwatch.cli.options import flag
 from joinwatch.model.settings import AuthMode, Settings, WebSettings
 
@@ -55,6 +55,9 @@ def serve(
     taken_at: dumps.TakenAt = None,
     probe_kubelets: options.ProbeKubelets = False,
     kubelet_ca: options.KubeletCas = None,
+    alertmanager: notify.Alertmanagers = None,
+    webhook: notify.Webhook = "",
+    notify_ca: notify.Ca = None,
 ) -> None:
     """Watch clusters, keep their history, and serve the dashboard and the API."""
     from joinwatch.cli import runtime
@@ -90,6 +93,7 @@ def serve(
         probe_kubelets=probe_kubelets,
         kubelet_cas=tuple(kubelet_ca or ()),
         gate=gate_flags.gate_settings(gate, gate_listen, gate_tls_cert, gate_tls_key),
+        notifications=notify.notification_settings(alertmanager, webhook, notify_ca),
     )
 
     dump = dumps.load(from_path, taken_at)

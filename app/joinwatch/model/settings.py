@@ -42,6 +42,20 @@ class GateSettings(Value, frozen=True):
         return f"GateSettings({self.mode}, {self.host}:{self.port})"
 
 
+class NotificationSettings(Value, frozen=True):
+    """The URLs may hold secrets."""
+
+    alertmanagers: tuple[str, ...] = ()
+    slack_webhook: str = ""
+    webhook: str = ""
+    webhook_secret: str = ""
+    # Trusted besides the system's own.
+    ca: Path | None = None
+
+    def __repr__(self) -> str:
+        return "NotificationSettings()"
+
+
 class Settings(Value, frozen=True):
     database: str
     web: WebSettings = WebSettings()
@@ -59,6 +73,7 @@ class Settings(Value, frozen=True):
     probe_kubelets: bool = False
     # Each is FILE or CLUSTER=FILE.
     kubelet_cas: tuple[str, ...] = ()
+    notifications: NotificationSettings = NotificationSettings()
 
     def __repr__(self) -> str:
         return f"Settings({self.contexts})"

@@ -42,6 +42,10 @@ class ChainGuard:
             ledger.c.seq < NO_END,
         )
 
+    @property
+    def last_seq(self) -> int:
+        return self._known.seq
+
     async def before_append(self, connection: AsyncConnection, seq: int, head_hash: str) -> None:
         """Call this with the ledger locked.
 

@@ -55,6 +55,8 @@ _GAUGES = {
     "gate_working": ("mode", "0 while the gate is off, unregistered, or lacks data or its store."),
     "gate_last_call_timestamp_seconds": ("", "When the API server last called the gate."),
     "gate_last_miss_timestamp_seconds": ("", "When an approval was last seen to go past the gate."),
+    "notification_target_up": ("target", "0 while a target fails or lags behind."),
+    "notifications_waiting": ("target", "Messages and entries that this replica has yet to send."),
 }
 _DECISION_OUTCOMES = [o for o in Outcome if o not in (Outcome.INTENT, Outcome.DONE)]
 
@@ -82,12 +84,18 @@ class _Scrape(Collector):
             "Calls that this replica's gate answered.",
             labels=["cluster", "answer"],
         )
+        self._notifications = CounterMetricFamily(
+            "joinwatch_notifications",
+            "This replica's attempts to deliver a message or an entry.",
+            labels=["cluster", "target", "result"],
+        )
 
     def collect(self) -> Iterable[Metric]:
         return [
             *self._gauges.values(),
             self._decisions,
             self._gate_reviews,
+            self._notifications,
             self._loops,
             *_of_disk(self._disk),
         ]
@@ -97,6 +105,7 @@ class _Scrape(Collector):
         self._nodes(cluster)
         self._health(cluster)
         self._gate(cluster)
+        self._targets(cluster)
         for outcome in _DECISION_OUTCOMES:
             self._decisions.add_metric([cluster.name, outcome], cluster.decisions[outcome])
 
@@ -153,6 +162,14 @@ class _Scrape(Collector):
             self._set(f"gate_last_{name}_timestamp_seconds", cluster, at.timestamp() if at else 0)
         for ruling in Ruling:
             self._gate_reviews.add_metric([cluster.name, ruling], cluster.gate.rulings[ruling])
+
+    def _targets(self, cluster: ClusterReader) -> None:
+        for status in cluster.notifier.status():
+            up = status.error is None and status.behind_since is None
+            self._set("notification_target_up", cluster, up, status.target)
+            self._set("notifications_waiting", cluster, status.waiting, status.target)
+            for result, count in (("delivered", status.delivered), ("failed", status.failed)):
+                self._notifications.add_metric([cluster.name, status.target, result], count)
 
     def _health(self, cluster: ClusterReader) -> None:
         for source in cluster.view.sources.values():

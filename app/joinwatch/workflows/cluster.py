@@ -47,6 +47,7 @@ from joinwatch.workflows.ingest.policy_file import PolicyFile
 from joinwatch.workflows.ingest.watches import Ingest, Management
 from joinwatch.workflows.ledger.audit_history import AuditHistory
 from joinwatch.workflows.ledger.writer import LedgerWriter
+from joinwatch.workflows.notifications.notifier import NOBODY, Audience, Notifier
 from joinwatch.workflows.probing.prober import Prober
 from joinwatch.workflows.requests.auditor import Auditor
 from joinwatch.workflows.requests.credentials import CredentialRegister
@@ -89,6 +90,7 @@ class Cluster:
         row: ClusterRow,
         settings: Settings,
         timing: Timing,
+        audience: Audience = NOBODY,
     ) -> None:
         self.name = target.name
         self.view = view
@@ -168,6 +170,9 @@ class Cluster:
             grace,
             self.acknowledgements,
         )
+        # A test message changes nothing in the cluster, so --read-only allows it.
+        testers = Rights(client, read_only=False)
+        self.notifier = Notifier(audience, view, store, recorder, self.problems, testers)
         self.timelines = Timelines(view, store, recorder, self.apiserver_audit.decided_by)
         self.ingest = ingest = Ingest(
             view, client, recorder, settler.confirm, target.management, timing, final_audits
@@ -194,18 +199,24 @@ class Cluster:
             "chain": self.audit_history.run,
             **({"kubelet probe": self.prober.run} if self.prober else {}),
             **self.gate.loops,
+            **self.notifier.loops,
             **self.timelines.loops,
             **ingest.loops(),
         }
 
     @classmethod
     async def open(
-        cls, target: Target, store: ClusterStore, settings: Settings, timing: Timing
+        cls,
+        target: Target,
+        store: ClusterStore,
+        settings: Settings,
+        timing: Timing,
+        audience: Audience = NOBODY,
     ) -> Self:
         view = target.new_view()
         await snapshot.restore(view, store.history)
         row = await store.row()
-        cluster = cls(target, view, store, row, settings, timing)
+        cluster = cls(target, view, store, row, settings, timing, audience)
         await cluster.declarations.reload()
         subscribe(cluster)
         cluster.blind_spells.restore(await store.history.blind_spells(), row.blind_from)
@@ -229,6 +240,8 @@ class Cluster:
             await asyncio.wait_for(self.apiserver_audit.webhook.turn(), _LAST_WORDS_SECONDS / 3)
         with suppress(TimeoutError):
             await asyncio.wait_for(self.recorder.turn(Watchdog()), _LAST_WORDS_SECONDS * 3)
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self.notifier.close(), _LAST_WORDS_SECONDS / 3)
         await self.store.leadership.release()
         with suppress(TimeoutError):
             await asyncio.wait_for(self.event_poster.post_all(Watchdog()), _LAST_WORDS_SECONDS)

@@ -36,6 +36,7 @@ class Concern(StrEnum):
     GATE = "gate"
     GATE_MISSED = "gate-missed"
     WEBHOOK_SILENT = "webhook-silent"
+    NOTIFICATIONS = "notifications"
     KUBELET_CA = "kubelet-ca"
 
 
@@ -62,6 +63,7 @@ def warnings_for(
         *_of_policy(cluster),
         *_of_webhook(cluster),
         *_of_gate(cluster),
+        *_of_notifications(cluster),
         *_of_probe(cluster),
     ]
     # A dump's database is temporary.
@@ -224,6 +226,24 @@ def _of_probe(cluster: Cluster) -> Iterator[ClusterWarning]:
             "is not verified and backs no renewal. --kubelet-ca gives it one.",
             missing_rule=cluster.prober.trust.missing_rule,
         )
+
+
+def _of_notifications(cluster: Cluster) -> Iterator[ClusterWarning]:
+    for status in cluster.notifier.status():
+        if status.error:
+            yield ClusterWarning(
+                Concern.NOTIFICATIONS,
+                f'Notifications do not reach the target "{status.target}": '
+                f"{_sentence(status.error)} joinwatch keeps trying.",
+                since=status.failing_since,
+            )
+        elif status.behind_since:
+            yield ClusterWarning(
+                Concern.NOTIFICATIONS,
+                f'The target "{status.target}" has not caught up with the audit history: '
+                f"{counted(status.waiting, 'message')} to go.",
+                since=status.behind_since,
+            )
 
 
 def _sentence(text: str) -> str:

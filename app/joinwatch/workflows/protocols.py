@@ -23,6 +23,7 @@ from joinwatch.model.history import BlindSpell, Page
 from joinwatch.model.join_times import JoinSelection, JoinTimes
 from joinwatch.model.ledger import Entry, EntryFilter, Outcome
 from joinwatch.model.matching import Matcher
+from joinwatch.model.notifications import TargetStatus, TrialDelivery
 from joinwatch.model.problems import Problem, ProblemGroup, UnconnectedSource
 from joinwatch.model.requests import Approver, Documents, Request, State
 from joinwatch.model.settings import Settings
@@ -243,6 +244,13 @@ class ReviewTaker(Protocol):
     async def answer(self, review: GateReview, fail_closed: bool, dashboard: str) -> Reply: ...
 
 
+class TestMessageTaker(Protocol):
+    @property
+    def dashboard(self) -> str | None: ...
+    def status(self) -> list[TargetStatus]: ...
+    async def send_test(self, actor: Actor) -> list[TrialDelivery]: ...
+
+
 class ClusterReader(Protocol):
     @property
     def name(self) -> str: ...
@@ -284,6 +292,8 @@ class ClusterReader(Protocol):
     def acknowledgements(self) -> AcknowledgementTaker: ...
     @property
     def gate(self) -> ReviewTaker: ...
+    @property
+    def notifier(self) -> TestMessageTaker: ...
     @property
     def quarantines(self) -> QuarantineSwitch: ...
     @property

@@ -50,6 +50,7 @@ from joinwatch.workflows.events import (
 from joinwatch.workflows.gate.keys import TOPIC as GATE_TOPIC
 from joinwatch.workflows.ingest.dns import Resolver
 from joinwatch.workflows.ingest.watches import Ingest
+from joinwatch.workflows.notifications.sender import TOPIC as NOTIFICATIONS_TOPIC
 from joinwatch.workflows.probing.prober import Prober
 
 if TYPE_CHECKING:
@@ -69,6 +70,7 @@ def subscribe(cluster: "Cluster") -> None:
     store.notices.on(store.id, DECLARATIONS_TOPIC, cluster.declarations.on_notice)
     store.notices.on(store.id, CALLS_TOPIC, cluster.apiserver_audit.on_notice)
     store.notices.on(store.id, WEBHOOK_TOPIC, cluster.apiserver_audit.webhook.on_notice)
+    store.notices.on(store.id, NOTIFICATIONS_TOPIC, cluster.notifier.on_notice)
     store.notices.on(store.id, GATE_TOPIC, cluster.gate.on_change)
 
 
@@ -145,6 +147,7 @@ def _subscribe_to_view(cluster: "Cluster") -> None:
         webhook.on_source,
         cluster.problems.on_source,
         cluster.blind_spells.on_source,
+        cluster.notifier.on_change,
         cluster.gate.on_change,
     )
     on(
@@ -196,6 +199,7 @@ def _subscribe_to_workflows(cluster: "Cluster") -> None:
         cluster.automation.on_leading,
         cluster.maintenance.on_leading,
         cluster.policy_file.wake,
+        cluster.notifier.on_lead,
     )
     on(
         StoreChanged,
@@ -203,5 +207,6 @@ def _subscribe_to_workflows(cluster: "Cluster") -> None:
         cluster.declarations.on_notice,
         cluster.pause.on_notice,
         cluster.settler.wake,
+        cluster.notifier.on_store_changed,
     )
-    on(ProblemsChanged, cluster.feed.on_problems)
+    on(ProblemsChanged, cluster.feed.on_problems, cluster.notifier.on_change)

@@ -73,6 +73,24 @@ gate:
   existingSecret: ""
   caCert: ""
 
+# Where to send root causes. Set externalUrl too, or the messages have no link.
+notifications:
+  alertmanager:
+    # Every instance, such as http://alertmanager-main-0.alertmanager-operated.monitoring:9093.
+    urls: []
+    # Instead, for URLs with a password. Key: url, with spaces between several.
+    existingSecret: ""
+  slack:
+    # Key: url, an incoming webhook.
+    existingSecret: ""
+  # The signed webhook, which also gets the audit history.
+  webhook:
+    # Keys: url and secret.
+    existingSecret: ""
+  ca:
+    # Key: ca.crt, a CA to trust besides the public ones.
+    existingSecret: ""
+
 # To watch other clusters and not the one that the pod runs in.
 kubeconfig:
   # Key: kubeconfig.

@@ -64,6 +64,9 @@ class RemoteCluster:
     def cancel_expectation(self, node: str) -> Json:
         return self._server.delete(f"{self._path}/expectations/{node_name(node)}")
 
+    def send_test_message(self) -> Json:
+        return self._server.post(f"{self._path}/notifications/test", {})
+
     def change_node(self, node: str, verb: str, reason: str | None) -> Json:
         return self._server.post(f"{self._path}/nodes/{node_name(node)}/{verb}", {"reason": reason})
 

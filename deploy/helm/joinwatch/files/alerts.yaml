@@ -131,6 +131,12 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: The gate of {{ $labels.cluster }} may let unsafe approvals through. The overview says why.
+      - alert: JoinwatchNotificationsFailing
+        expr: min by (cluster, target) (joinwatch_notification_target_up) == 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: Notifications about {{ $labels.cluster }} do not reach {{ $labels.target }}. The overview says why.
       - alert: JoinwatchGateBypassed
         expr: max by (cluster) (joinwatch_gate_last_miss_timestamp_seconds > 0) > time() - 3600
         labels: {severity: warning}

@@ -5,6 +5,8 @@
 {{- $scheme := ternary "HTTP" "HTTPS" (empty .Values.tls.existingSecret) }}
 {{- $sqlite := empty .Values.database.existingSecret }}
 {{- $mounted := dict "signing-key" .Values.signingKey.existingSecret "tls" .Values.tls.existingSecret "kubeconfig" .Values.kubeconfig.existingSecret }}
+{{- $notify := include "joinwatch.notifications" . | fromJson }}
+{{- $_ := set $mounted "notify-ca" $notify.ca }}
 {{- $gate := include "joinwatch.gate.mode" . }}
 {{- $annotations := .Values.podAnnotations }}
 {{- if $gate }}
@@ -102,6 +104,12 @@ spec:
             {{- if include "joinwatch.probe.ca" . }}
             - --kubelet-ca=/etc/joinwatch/policy/kubelet-ca.pem
             {{- end }}
+            {{- range $notify.urls }}
+            - {{ printf "--alertmanager=%s" . | quote }}
+            {{- end }}
+            {{- if $notify.ca }}
+            - --notify-ca=/etc/joinwatch/notify-ca/ca.crt
+            {{- end }}
             {{- range .Values.extraArgs }}
             - {{ . | quote }}
             {{- end }}
@@ -121,6 +129,20 @@ spec:
             {{- if $gate }}
             - name: JOINWATCH_GATE_TOKEN
               valueFrom: {secretKeyRef: {name: {{ $name }}-gate, key: token}}
+            {{- end }}
+            {{- with $notify.alertmanager }}
+            - name: JOINWATCH_ALERTMANAGER
+              valueFrom: {secretKeyRef: {name: {{ . | quote }}, key: url}}
+            {{- end }}
+            {{- with $notify.slack }}
+            - name: JOINWATCH_SLACK_WEBHOOK
+              valueFrom: {secretKeyRef: {name: {{ . | quote }}, key: url}}
+            {{- end }}
+            {{- with $notify.webhook }}
+            - name: JOINWATCH_WEBHOOK
+              valueFrom: {secretKeyRef: {name: {{ . | quote }}, key: url}}
+            - name: JOINWATCH_WEBHOOK_SECRET
+              valueFrom: {secretKeyRef: {name: {{ . | quote }}, key: secret}}
             {{- end }}
             {{- range .Values.extraEnv }}
             - {{ toJson . }}

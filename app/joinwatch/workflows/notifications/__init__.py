@@ -1,0 +1,1 @@
+"""Tells people of root causes, and sends the ledger to a SIEM."""
