@@ -2,6 +2,7 @@
 
 from sqlalchemy import update
 
+from joinwatch.model.history import BlindSpell, Fact, Observation
 from joinwatch.store import retention, tables
 from joinwatch.store.retention import Pruner
 from tests.diagnosis.timeline.stories import DAY, at, client, node
@@ -38,3 +39,20 @@ async def test_a_damaged_request_is_kept_and_does_not_stop_the_pass(store):  # n
         pass
     async with store.database.read() as connection:
         assert [row.node for row in await connection.execute(rows.select())] == ["a"]
+
+
+async def test_old_observations_spells_and_passing_facts_go(store, monkeypatch):  # noqa: F811
+    monkeypatch.setattr(retention, "BATCH", 2)
+    records = [Fact("kind", "lasting", at(0), node(0), lasting=True)]
+    for second in (0, 1, 2, 2 * DAY):
+        records += [
+            Observation(str(second), "w1", at(second), "ready", "Ready."),
+            BlindSpell(at(second), "not running", at(second + 0.5)),
+            Fact("kind", str(second), at(second), node(0)),
+        ]
+    await store.record(records, [], None)
+    async for _ in Pruner(store).steps(at(DAY), at(DAY), ()):
+        pass
+    async with store.database.read() as connection:
+        for table, left in (("observations", 1), ("blind_spells", 1), ("facts", 2)):
+            assert len((await connection.execute(getattr(tables, table).select())).all()) == left

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 import msgspec
-from sqlalchemy import ColumnElement, Row, Table, delete, exists, false, select, tuple_
+from sqlalchemy import ColumnElement, Row, Table, bindparam, delete, exists, false, select, tuple_
 
 from joinwatch.model.requests import Request, State
 from joinwatch.store import tables
@@ -122,12 +122,21 @@ class Pruner:
             await connection.execute(delete(tables.nodes).where(going))
         return old
 
-    async def _prune_some(self, table: Table, old: ColumnElement[bool]) -> int:
+    async def _prune_some(self, table: Table, old: ColumnElement[bool]) -> bool:
+        """Whether there may be more."""
         keys: list[Any] = list(table.primary_key)
         batch = select(*keys).where(table.c.cluster_id == self._store.id, old).limit(BATCH)
-        async with self._store.database.write() as connection:
-            gone = await connection.execute(delete(table).where(tuple_(*keys).in_(batch)))
-        return gone.rowcount
+        async with self._store.database.read() as connection:
+            rows = [
+                {f"of_{k}": v for k, v in row.items()}
+                for row in (await connection.execute(batch)).mappings()
+            ]
+        if rows:
+            # One by one. Given a list of keys of several columns, SQLite scans the whole table.
+            one = delete(table).where(old, *(key == bindparam(f"of_{key.name}") for key in keys))
+            async with self._store.database.write() as connection:
+                await connection.execute(one, rows)
+        return len(rows) == BATCH
 
 
 def _over(body: str, at: datetime) -> bool:
