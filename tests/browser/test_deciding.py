@@ -126,7 +126,7 @@ async def test_the_keyboard_is_enough_to_approve_and_to_search(admin, start_join
             break
     await expect(page.locator(".action button:focus")).to_have_css("outline-style", "solid")
     await page.keyboard.press("Enter")
-    await expect(page.locator(".action a:focus")).to_contain_text("Ready")
+    await expect(page.locator(".action a:focus")).to_contain_text("Issued")
     await page.keyboard.type("/192.0.2.11\n")
     await expect(page.get_by_role("link", name="cp-1")).to_be_visible()
     assert asked

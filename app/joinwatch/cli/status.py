@@ -99,6 +99,7 @@ def _backlog(cluster: "Status") -> list[dict[str, Any]]:
             "name": request.name,
             "requestor": request.requestor,
             "superseded": request.superseded,
+            "contested": audit.contested,
             "verdict": audit.verdict,
             "headline": audit.headline,
         }
@@ -140,6 +141,7 @@ def _text(cluster: "Status") -> str:
 
 def _report(cluster: "Status") -> Iterator[str]:
     from joinwatch.diagnosis.problems.folding import group_by_root
+    from joinwatch.view.backlog import size_of
 
     found = group_by_root(cluster.problems)
     verdict = counted(len(found), "finding") if found else "no problems"
@@ -147,9 +149,8 @@ def _report(cluster: "Status") -> Iterator[str]:
         verdict += f" in objects and {counted(cluster.log_findings, 'finding')} in logs"
     if not cluster.complete:
         verdict = f"INCOMPLETE; {verdict} in what could be read"
-    waiting = sum(row.pending for row in cluster.backlog)
     unknown = any(source.name == REQUESTS for source in cluster.unconnected)
-    pending = "pending requests unknown" if unknown else counted(waiting, "pending request")
+    pending = "pending requests unknown" if unknown else size_of(cluster.backlog)
     yield f"{cluster.name}: {verdict}, {pending}."
     if cluster.dump:
         yield dumps.heading(cluster.dump.info)

@@ -151,5 +151,9 @@ class Audit(Value, frozen=True, omit_defaults=False):
         return any(check.id == RIVALS_CHECK for check in self.checks)
 
     @property
+    def for_another_signer(self) -> bool:
+        return any(check.id == "signer" and check.result is Result.BLOCKED for check in self.checks)
+
+    @property
     def summary(self) -> AuditSummary:
         return AuditSummary(self.verdict, self.purpose, self.headline, self.digest, self.contested)

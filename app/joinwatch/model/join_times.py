@@ -47,6 +47,8 @@ class JoinGroup(Value, frozen=True):
     # From the start of a join to its Node's first Ready.
     whole: Times
     steps: dict[Step, Times]
+    # The same, and on to its serving certificate if the kubelet asked for one.
+    with_serving: Times | None = None
 
 
 class JoinTimes(Value, frozen=True):

@@ -100,6 +100,8 @@ class Exchange(Value, frozen=True):
     dropped_at: datetime | None = None
     # We did not see it end, so it may have got further than `state` says.
     end_unknown: bool = False
+    # Who filed it, for a first request. It tells a rival's from a retry.
+    requestor: str = ""
 
 
 class Join(Value, frozen=True):

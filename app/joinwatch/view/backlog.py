@@ -1,9 +1,10 @@
 """The waiting requests, a row for each node and kind."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 
 from joinwatch.model.requests import Kind, Request
+from joinwatch.model.text import counted
 from joinwatch.model.value import Value
 
 
@@ -20,6 +21,39 @@ class BacklogRow(Value, frozen=True):
     @property
     def key(self) -> tuple[str, str]:
         return self.node or "", self.kind
+
+    @property
+    def only_leftovers(self) -> bool:
+        return self.newest.superseded
+
+
+class BacklogSize(Value, frozen=True):
+    # Every pending request, as kubectl counts them. The next two are among these.
+    pending: int
+    leftovers: int
+    other_signers: int
+
+    def __str__(self) -> str:
+        parts = (
+            self.leftovers and counted(self.leftovers, "leftover"),
+            self.other_signers and f"{self.other_signers:,} for other signers",
+        )
+        total, apart = (
+            counted(self.pending, "pending request"),
+            " and ".join(map(str, filter(None, parts))),
+        )
+        return f"{total}, including {apart}" if apart else total
+
+
+def size_of(rows: Iterable[BacklogRow]) -> BacklogSize:
+    pending = leftovers = others = 0
+    for row in rows:
+        pending += row.pending
+        if row.kind is Kind.OTHER:
+            others += row.pending
+        elif row.only_leftovers:
+            leftovers += row.pending
+    return BacklogSize(pending, leftovers, others)
 
 
 class Group:

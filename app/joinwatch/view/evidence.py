@@ -15,6 +15,7 @@ from joinwatch.model.requests import Request
 from joinwatch.model.value import now
 from joinwatch.view.cluster import ClusterView
 from joinwatch.view.lineage import KUBELET_WAIT
+from joinwatch.view.reader import ViewReader
 
 _HOLDERS_NAMED = 3
 _APPROVER_CLOCK_SKEW = timedelta(minutes=1)
@@ -23,7 +24,7 @@ _APPROVER_CLOCK_SKEW = timedelta(minutes=1)
 def gather(view: ClusterView, request: Request, at: datetime | None = None) -> Evidence:
     """`at` is the present time, for callers that do not want the clock's."""
     node = view.nodes.get(request.node or "")
-    if node and _registered_after(view, node, request):
+    if node and registered_after(view, node, request):
         # Looking back at a decided request: this Node is its result, not its rival.
         return replace(gather_with_node(view, request, None, at), later_node=node)
     return gather_with_node(view, request, node, at)
@@ -79,7 +80,8 @@ def gather_with_node(
     )
 
 
-def _registered_after(view: ClusterView, node: Node, request: Request) -> bool:
+def registered_after(view: ViewReader, node: Node, request: Request) -> bool:
+    """Whether the Node can have come of this first request."""
     if not request.is_bootstrap or request.decision is None or node.created_at < request.created_at:
         return False
     if node.created_at >= request.decision.at:

@@ -7,7 +7,7 @@ from itertools import islice
 from joinwatch.model.names import OPENSHIFT_BOOTSTRAPPER
 from joinwatch.model.nodes import Node
 from joinwatch.model.requests import Kind, Request
-from joinwatch.view.backlog import BacklogRow, Group
+from joinwatch.view.backlog import BacklogRow, BacklogSize, Group, size_of
 from joinwatch.view.index import Index
 from joinwatch.view.lineage import is_rival, lineage, patience, supersedes
 
@@ -68,6 +68,13 @@ class Requests:
         """Longest wait first."""
         rows = [group.row for group in self._groups.values()]
         return sorted(rows, key=lambda row: (row.since, row.node or "", row.kind))
+
+    def awaited_rows(self) -> int:
+        """How many rows a kubelet may be waiting on."""
+        return sum(bool(g.current) and g.kind is not Kind.OTHER for g in self._groups.values())
+
+    def backlog_size(self) -> BacklogSize:
+        return size_of(group.row for group in self._groups.values())
 
     def get(self, uid: str) -> Request | None:
         return self._by_uid.get(uid)

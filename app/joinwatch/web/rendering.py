@@ -150,7 +150,7 @@ def _frame(request: web.Request) -> Frame:
         at=now(),
         freshness_by_cluster={each.name: freshness_of(each, fleet) for each in clusters},
         cluster=cluster,
-        backlog_rows=len(cluster.view.requests.backlog) if cluster else 0,
+        backlog_rows=cluster.view.requests.awaited_rows() if cluster else 0,
         several_clusters=len(fleet.clusters) > 1,
         reloadable=request.method == "GET",
     )

@@ -2,6 +2,7 @@
 
 from joinwatch.model.sources import ClusterState
 from joinwatch.model.value import now
+from joinwatch.web.presenters.node_problems import problems_of_node
 from joinwatch.web.presenters.timeline_markdown import as_markdown
 from joinwatch.workflows.protocols import ClusterReader
 
@@ -9,4 +10,4 @@ from joinwatch.workflows.protocols import ClusterReader
 async def timeline_report(cluster: ClusterReader, node: str) -> str:
     timeline = await cluster.timelines.timeline(node)
     current = cluster.view.state in (ClusterState.LIVE, ClusterState.DUMP)
-    return as_markdown(cluster.name, timeline, cluster.problems.open(node), now(), current)
+    return as_markdown(cluster.name, timeline, problems_of_node(cluster, node), now(), current)

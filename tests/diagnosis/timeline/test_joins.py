@@ -48,6 +48,18 @@ CASES = {
         [client(0, 1000, 1001), client(900)],
         "join client-approval=open",
     ),
+    "a rival's denial does not end the wait": (
+        [client(0), client(60, denied=90, by="system:bootstrap:other1")],
+        "join client-approval=open",
+    ),
+    "the approved one of two rivals is the join": (
+        [client(0, 100, 101), client(60, by="system:bootstrap:other1")],
+        "join client-approval=100 client-signing=1 registration=open",
+    ),
+    "a renewal in the second of the first issue is no part of the join": (
+        [*FIRST, serving(9, 10, 11), serving(11)],
+        JOINED + " serving-request=1 serving-approval=1 serving-signing=1",
+    ),
     "a denial ends the wait unfinished": ([client(0, denied=7)], "join client-approval=7!"),
     "a request that is deleted undecided ends the wait unfinished": (
         [client(0, deleted_at=at(50), deletion_seen=True)],

@@ -5,25 +5,38 @@ from datetime import datetime
 from typing import Any
 
 from joinwatch.model.audit import AuditTiming, timing_note
+from joinwatch.model.standing import Aside, standing
 from joinwatch.model.text import duration, printable
 from joinwatch.model.value import now
 
 _BACKLOG_HEADER = ("NODE", "KIND", "WAITING", "PENDING", "VERDICT", "REQUEST", "WHY")
+_LEFTOVERS = "All are superseded, and no newer request waits."
 # One odd name must not push every row off the screen.
 _WIDEST_COLUMN = 64
 
 
 def backlog_lines(items: list[dict[str, Any]]) -> Iterator[str]:
     rows: list[Sequence[object]] = [_BACKLOG_HEADER]
-    for item in items:
+    for item in sorted(items, key=lambda item: item["newest"]["superseded"]):
         waited = duration((now() - datetime.fromisoformat(item["since"])).total_seconds())
         lead = item["node"] or "-", item["kind"], waited, item["pending"]
         newest = item["newest"]
-        rows.append((*lead, newest["verdict"], newest["name"], newest["headline"]))
-        rows += [
-            (*lead[:2], "", "", rival["verdict"], rival["name"], f"Also asks: {rival['requestor']}")
-            for rival in item["rivals"]
-        ]
+        shown, why = (
+            standing(item["kind"], newest["superseded"], newest["verdict"]),
+            newest["headline"],
+        )
+        if shown == Aside.SUPERSEDED:
+            rows.append((*lead[:2], "-", item["pending"], "leftovers", "-", _LEFTOVERS))
+            continue
+        # An older server does not send `contested`.
+        rows.append(
+            (*lead, shown, newest["name"], "Has a rival. " * newest.get("contested", 0) + why)
+        )
+        for rival in item["rivals"]:
+            shown = standing(item["kind"], False, rival["verdict"])
+            rows.append(
+                (*lead[:2], "", "", shown, rival["name"], f"Also asks: {rival['requestor']}")
+            )
     return table(rows)
 
 

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from statistics import median
 
-from joinwatch.diagnosis.timeline.spans import p95, spans_of
+from joinwatch.diagnosis.timeline.spans import p95, spans_of, until_ready, with_serving
 from joinwatch.model.join_times import POOL, JoinGroup, Times
 from joinwatch.model.nodes import Node
 from joinwatch.model.timeline import Join, Span, Step
@@ -55,12 +55,15 @@ class Comparison:
         self._tallies: dict[str | None, dict[Step | None, _Tally]] = defaultdict(
             lambda: defaultdict(_Tally)
         )
+        self._served: dict[str | None, _Tally] = defaultdict(_Tally)
 
     def add(self, group: str | None, join: Join) -> None:
         spans, tallies = spans_of(join), self._tallies[group]
         for span in spans:
             tallies[span.step].add(span)
-        tallies[None].add(_whole(join, spans))
+        ready = until_ready(join)
+        tallies[None].add(ready)
+        self._served[group].add(with_serving(join, ready))
 
     def names(self) -> list[str | None]:
         return list(self._tallies)
@@ -70,14 +73,4 @@ class Comparison:
         whole = tallies[None].times()
         attempts = whole.joins + whole.failures + whole.unfinished + whole.inferred
         steps = {step: tallies[step].times() for step in Step if step in tallies}
-        return JoinGroup(name, attempts, whole, steps)
-
-
-def _whole(join: Join, spans: tuple[Span, ...]) -> Span:
-    own = [span for span in spans if not span.step.serving]
-    # Of a Node that we found later we know neither when it began nor whether it was ever Ready.
-    unseen = join.client is None and not join.watched
-    if join.ready_at:
-        return Span(Step.READY, join.started_at, join.ready_at, join.ready_inferred or unseen)
-    inferred = any(span.inferred for span in own)
-    return Span(Step.READY, join.started_at, None, inferred, any(span.failed for span in own))
+        return JoinGroup(name, attempts, whole, steps, self._served[name].times())

@@ -8,8 +8,9 @@ from msgspec.structs import replace
 from joinwatch.model.inventory import Host, Machine
 from joinwatch.model.names import NODE_USER_PREFIX
 from joinwatch.model.nodes import Node
-from joinwatch.model.requests import Kind, Request
+from joinwatch.model.requests import Kind, Request, State
 from joinwatch.model.timeline import Exchange, Join, Purpose
+from joinwatch.view.lineage import KUBELET_WAIT
 
 # A Ready transition counts as the first if it is this close to registration or to when we saw it.
 PROMPT = timedelta(minutes=10)
@@ -19,13 +20,25 @@ SILENCE = timedelta(days=1)
 _SERVING_WITHIN = timedelta(hours=1)
 # A Machine older than this has probably carried an earlier Node that we never saw.
 _BOOT_WITHIN = timedelta(days=7)
+# Of two rivals, the join follows the one that has got further.
+_PROSPECTS = {
+    State.DENIED: 0,
+    State.FAILED: 0,
+    State.PENDING: 1,
+    State.APPROVED: 2,
+    State.ISSUED: 2,
+}
 _EPOCH = datetime.fromtimestamp(0, UTC)
 
 
 def fold(known: Iterable[Join], news: Iterable[Node | Request], at: datetime) -> list[Join]:
     """The attempts of one name, oldest first."""
     joins = sorted(known, key=_order)
-    for value in sorted(news, key=_natural_order):
+    ordered = sorted(news, key=_natural_order)
+    if any(isinstance(each, Request) and each.state is State.DENIED for each in ordered):
+        # A request that still waits takes the place of its denied rival, even of a later one.
+        ordered += [each for each in ordered if isinstance(each, Request) and _awaited(each)]
+    for value in ordered:
         if isinstance(value, Node):
             _take_node(joins, value, at)
         elif value.content.defect or value.node is None:
@@ -140,6 +153,8 @@ def _take_serving(joins: list[Join], request: Request) -> None:
         able_at = (join.client and join.client.issued_at) or join.registered_at
         if able_at is None or able_at > filed:
             continue
+        if join.serving and _renews(request, join.serving):
+            return
         if join.serving:
             closes = join.serving.issued_at or join.serving.last_at + SILENCE
         else:
@@ -147,6 +162,20 @@ def _take_serving(joins: list[Join], request: Request) -> None:
         if filed <= closes and (join.ended_at is None or filed <= join.ended_at):
             joins[index] = replace(join, serving=_with(join.serving, request, settled=False))
         return
+
+
+def _renews(request: Request, first: Exchange) -> bool:
+    """Times are whole seconds. A request from the second of the issue is taken to follow it."""
+    later = request.uid != first.request_uid and request.order > (
+        first.last_at,
+        first.last_position,
+    )
+    return later and first.issued_at is not None and request.created_at >= first.issued_at
+
+
+def _are_rivals(asked: Exchange, request: Request) -> bool:
+    others = asked.requestor not in ("", request.requestor) and not request.superseded
+    return others and abs(request.created_at - asked.last_at) < KUBELET_WAIT
 
 
 def _with(old: Exchange | None, request: Request, settled: bool) -> Exchange:
@@ -162,12 +191,15 @@ def _with(old: Exchange | None, request: Request, settled: bool) -> Exchange:
         issued_at=issue_time(request),
         dropped_at=None if request.issued else request.deleted_at,
         end_unknown=request.end_unknown,
+        requestor=request.requestor if request.is_bootstrap else "",
     )
     if old is None:
         return new
     last = (old.last_at, old.last_position)
     newer = request.order > last
     decisive = newer or request.uid == old.request_uid
+    if _are_rivals(old, request) and _PROSPECTS[new.state] != _PROSPECTS[old.state]:
+        decisive = _PROSPECTS[new.state] > _PROSPECTS[old.state]
     if (settled or request.order == last) and bool(old.issued_at) != request.issued:
         decisive = request.issued
     last_at, last_position = max(last, request.order)

@@ -14,6 +14,25 @@ def spans_of(join: Join) -> tuple[Span, ...]:
     return tuple(_spans(join))
 
 
+def until_ready(join: Join) -> Span:
+    own = [span for span in spans_of(join) if not span.step.serving]
+    # Of a Node that we found later we know neither when it began nor whether it was ever Ready.
+    unseen = join.client is None and not join.watched
+    if join.ready_at:
+        return Span(Step.READY, join.started_at, join.ready_at, join.ready_inferred or unseen)
+    inferred = any(span.inferred for span in own)
+    return Span(Step.READY, join.started_at, None, inferred, any(span.failed for span in own))
+
+
+def with_serving(join: Join, ready: Span) -> Span:
+    """Extends the span until Ready to the serving certificate, if the kubelet asked for one."""
+    if join.serving is None or ready.end is None:
+        return ready
+    last = spans_of(join)[-1]
+    end = last.end and max(last.end, ready.end)
+    return Span(last.step, ready.start, end, ready.inferred or last.inferred, last.failed)
+
+
 def longest(spans: Iterable[Span], at: datetime) -> Span | None:
     """An inferred span is only an upper bound, so it is never called the longest."""
     measured = [span for span in spans if not span.inferred and span.seconds(at) > 0]

@@ -1,5 +1,6 @@
 """Each function stages nodes that are stuck or healthy. They stay so until somebody acts."""
 
+import asyncio
 import contextlib
 from datetime import timedelta
 
@@ -114,6 +115,8 @@ async def _pile_up(stage: Stage, name: str, ip: str) -> None:
     await node.registered.wait()
     for _ in range(PENDING[name] - 1):
         await stage.admin.file_serving(name, [ip, name])
+    # Kubernetes keeps whole seconds. Once it is decided, nothing else shows which came last.
+    await asyncio.sleep(1 - now().microsecond / 1e6)
     await stage.ask_for_serving(node, ip)
 
 

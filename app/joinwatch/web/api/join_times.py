@@ -5,7 +5,7 @@ from typing import Annotated
 from aiohttp import web
 from msgspec import Meta
 
-from joinwatch.model.join_times import JoinSelection
+from joinwatch.model.join_times import JoinGroup, JoinSelection
 from joinwatch.model.timeline import Step
 from joinwatch.web.api.inputs import Moment, Text
 from joinwatch.web.api.nodes import Unwatched
@@ -41,6 +41,17 @@ class StepTimes(Schema, frozen=True):
     inferred: int | None = None
 
 
+class ServedTimes(Schema, frozen=True):
+    """Whole joins, until Ready and with the serving certificate if the kubelet asked for one."""
+
+    joins: int
+    failures: int
+    unfinished: int
+    inferred: int
+    median_seconds: float | None
+    p95_seconds: float | None
+
+
 class GroupTimes(Schema, frozen=True):
     """Whole joins, from their start to Ready. `group` is null if the pool or label is unknown."""
 
@@ -52,6 +63,7 @@ class GroupTimes(Schema, frozen=True):
     inferred: int
     median_seconds: float | None
     p95_seconds: float | None
+    with_serving: ServedTimes | None = None
 
 
 class JoinStatistics(Schema, frozen=True):
@@ -90,6 +102,13 @@ async def list_join_statistics(request: web.Request, query: JoinTimesQuery) -> J
     return JoinStatistics(
         [copied(StepTimes, g.steps[step], step=step, group=g.name) for g, step in page.items],
         page.next,
-        [copied(GroupTimes, g.whole, group=g.name, attempts=g.attempts) for g in shown],
+        [_group_times(group) for group in shown],
         [copied(Unwatched, spell) for spell in found.blind_spells],
+    )
+
+
+def _group_times(group: JoinGroup) -> GroupTimes:
+    served = copied(ServedTimes, group.with_serving) if group.with_serving else None
+    return copied(
+        GroupTimes, group.whole, group=group.name, attempts=group.attempts, with_serving=served
     )

@@ -23,6 +23,9 @@ class Panel(Value, frozen=True):
 def panels(groups: Sequence[JoinGroup]) -> list[Panel]:
     """All share one scale, so the step that makes a join slow is the one that stands out."""
     parts = {"Whole join, to Ready": {group.name: group.whole for group in groups}}
+    if any(group.with_serving != group.whole for group in groups):
+        served = {group.name: group.with_serving or group.whole for group in groups}
+        parts["Whole join, with its serving certificate"] = served
     for step in Step:
         parts[step.label] = {g.name: g.steps[step] for g in groups if step in g.steps}
     longest = max((t.p95_seconds or 0 for part in parts.values() for t in part.values()), default=0)

@@ -14,6 +14,7 @@ from joinwatch.web.charts.waterfall import waterfall
 from joinwatch.web.context import cluster_of
 from joinwatch.web.presenters.candidates import candidates_of_node, why_buttons_are_off
 from joinwatch.web.presenters.node_order import SORTS
+from joinwatch.web.presenters.node_problems import problems_of_node
 from joinwatch.web.rendering import render
 from joinwatch.web.timeline_report import timeline_report
 from joinwatch.web.url_state import choice, paged, text
@@ -74,7 +75,7 @@ async def node_page(request: web.Request) -> web.Response:
         "node": cluster.view.nodes.get(name),
         "probe": cluster.view.probes.of(cluster.view.nodes.get(name)),
         "quarantine": cluster.quarantines.of(name),
-        "problems": cluster.problems.open(name),
+        "problems": problems_of_node(cluster, name),
         "candidates": candidates_of_node(cluster, name),
         "off": await why_buttons_are_off(request, cluster),
         "waterfalls": [

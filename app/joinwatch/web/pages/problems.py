@@ -31,7 +31,7 @@ async def problems_page(request: web.Request) -> web.Response:
     # The filter offers every cause that is present, even one that a later release stored.
     present = {problem.cause: problem.title for problem in found}
     cause = url_state.choice(request, "cause", CAUSES | present)
-    wanted = [problem for problem in found if cause in ("", problem.cause)]
+    wanted = [problem for problem in found if cause in ("", problem.cause, problem.caused_by)]
     wanted.sort(key=lambda problem: (bool(problem.caused_by), CAUSES[problem.cause].rank))
     page = url_state.paged(request, wanted, _PAGE_SIZE)
     context = {

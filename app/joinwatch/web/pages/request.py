@@ -5,6 +5,9 @@ from aiohttp import web
 from joinwatch.model.decisions import MAX_REASON, Answer, Order
 from joinwatch.model.errors import UnavailableError
 from joinwatch.model.ledger import Action, Outcome
+from joinwatch.model.standing import Aside, standing
+from joinwatch.model.value import now
+from joinwatch.view.requests import is_abandoned
 from joinwatch.web.context import actor_of, cluster_of
 from joinwatch.web.form_fields import REASON_TOO_LONG, read_form, required, uid_in
 from joinwatch.web.presenters.candidates import candidates_of_node, why_buttons_are_off
@@ -78,6 +81,7 @@ async def _page(
     doubted = (each for each in cluster.problems.open(csr.node) if each.approval_uid == uid)
     # The problem closes a moment after its acknowledgement.
     acknowledged = any(told.entry.action == Action.ACKNOWLEDGE for told in entries or ())
+    shown = standing(csr.kind, csr.superseded, audited.audit.verdict)
     context = {
         "csr": csr,
         "audit": audited.audit,
@@ -85,7 +89,9 @@ async def _page(
         "plan": cluster.automation.plan_for(uid),
         "two_people": cluster.two_people.needed,
         "first": cluster.two_people.first_approval(csr, audited.audit.digest),
-        "progress": progress_of(cluster.view, csr),
+        "progress": progress_of(cluster, csr),
+        "standing": shown,
+        "leftover": csr.waiting and shown == Aside.SUPERSEDED and is_abandoned(csr, now()),
         "others": [o for o in candidates_of_node(cluster, csr.node) if o.request.uid != uid],
         "filed_from": cluster.apiserver_audit.filed_from(uid),
         "entries": entries,

@@ -9,11 +9,11 @@ from aiohttp import web
 from joinwatch.model.audit import Purpose, Verdict
 from joinwatch.model.matching import Matcher, name_matcher
 from joinwatch.model.requests import Kind, Request
+from joinwatch.model.standing import Aside, standing
 from joinwatch.model.value import Value
 from joinwatch.view.backlog import BacklogRow
-from joinwatch.view.lineage import lineage
 from joinwatch.web import url_state
-from joinwatch.web.presenters.candidates import Candidate, candidate_of
+from joinwatch.web.presenters.candidates import Candidate, candidate_of, lead_of
 from joinwatch.workflows.protocols import ClusterReader
 
 MAX_RIVALS = 3
@@ -26,7 +26,7 @@ class Row(Value, frozen=True):
     # The few that are shown. Those that match the filters come first.
     rivals: tuple[Candidate, ...]
     # Of its requests that match every filter but the verdict.
-    verdicts: frozenset[Verdict]
+    verdicts: frozenset[str]
     # Whether the lead itself matches. A row can be listed for a rival or a retry alone.
     lead_matches: bool
 
@@ -36,7 +36,7 @@ _ORDERS: dict[str, Callable[[Row], Any]] = {
     "newest": lambda row: -row.group.since.timestamp(),
     "node": lambda row: row.group.key,
     "retries": lambda row: -row.group.pending,
-    "verdict": lambda row: -row.lead.rank,
+    "verdict": lambda row: (row.group.kind is Kind.OTHER, -row.lead.rank),
 }
 
 
@@ -61,7 +61,7 @@ def selection_of(request: web.Request) -> Selection:
         text=url_state.text(request, "q"),
         kind=url_state.choice(request, "kind", list(Kind)),
         purpose=url_state.choice(request, "purpose", list(Purpose)),
-        verdict=url_state.choice(request, "verdict", list(Verdict)),
+        verdict=url_state.choice(request, "verdict", [*Verdict, Aside.NOT_OURS]),
         sort=url_state.choice(request, "sort", _ORDERS, "longest"),
     )
 
@@ -90,13 +90,13 @@ async def _row(
     if not (named or by_retry):
         return None
     first = [candidate_of(cluster, each) for each in current[: 1 + MAX_RIVALS]]
-    lead = _lead_of(first)
+    lead = lead_of(first)
     verdicts, hits = set(), set()
     for number, each in enumerate(named or [lead.request], 1):
         summary = cluster.requests.summary(each)
         if wanted.purpose in ("", summary.purpose):
-            verdicts.add(summary.verdict)
-            if named and wanted.verdict in ("", summary.verdict):
+            verdicts.add(shown := standing(each.kind, each.superseded, summary.verdict))
+            if named and wanted.verdict in ("", shown) and not each.superseded:
                 hits.add(each.uid)
         if number % _ROWS_A_TURN == 0:
             await asyncio.sleep(0)
@@ -106,13 +106,6 @@ async def _row(
     others.sort(key=lambda each: each.uid not in hits)
     rivals = tuple(candidate_of(cluster, each) for each in others[:MAX_RIVALS])
     return Row(group, lead, rivals, frozenset(verdicts), lead.request.uid in hits)
-
-
-def _lead_of(candidates: list[Candidate]) -> Candidate:
-    best = min(candidates, key=lambda candidate: candidate.rank)
-    # Of two bootstrap tokens, the one that asked first keeps the row.
-    alike = (each for each in candidates if lineage(each.request) == lineage(best.request))
-    return min(alike, key=lambda each: each.request.order) if best.summary.contested else best
 
 
 def _retries(cluster: ClusterReader, group: BacklogRow) -> Iterable[Request]:

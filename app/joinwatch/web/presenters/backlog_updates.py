@@ -41,5 +41,5 @@ async def followed_requests(request: web.Request, cluster: ClusterReader) -> lis
         except NotFoundError:
             continue
         digest = cluster.requests.summary(shown).digest if shown.waiting else None
-        found.append(Followed(shown, digest, progress_of(cluster.view, shown)))
+        found.append(Followed(shown, digest, progress_of(cluster, shown)))
     return found

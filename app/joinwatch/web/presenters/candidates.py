@@ -11,7 +11,9 @@ from joinwatch.model.errors import UnavailableError
 from joinwatch.model.problems import Problem
 from joinwatch.model.requests import KIND_OF_SIGNER, Kind, Request
 from joinwatch.model.sources import ClusterState
+from joinwatch.model.standing import standing
 from joinwatch.model.value import Value
+from joinwatch.view.lineage import lineage
 from joinwatch.web.context import why_cannot_decide
 from joinwatch.workflows.protocols import ClusterReader, Plan
 
@@ -29,6 +31,10 @@ class Candidate(Value, frozen=True):
     @property
     def one_click(self) -> bool:
         return self.summary.verdict in _ONE_CLICK and not self.summary.contested
+
+    @property
+    def standing(self) -> str:
+        return standing(self.request.kind, self.request.superseded, self.summary.verdict)
 
     @property
     def rank(self) -> int:
@@ -63,6 +69,13 @@ def candidates_for(cluster: ClusterReader, problems: Iterable[Problem]) -> list[
     return with_rivals(cluster, named)
 
 
+def lead_of(candidates: list[Candidate]) -> Candidate:
+    best = min(candidates, key=lambda candidate: candidate.rank)
+    # Of two bootstrap tokens, the one that asked first leads.
+    alike = (each for each in candidates if lineage(each.request) == lineage(best.request))
+    return min(alike, key=lambda each: each.request.order) if best.summary.contested else best
+
+
 def with_rivals(cluster: ClusterReader, named: Iterable[Candidate]) -> list[Candidate]:
     candidates = {}
     for candidate in named:
@@ -70,7 +83,8 @@ def with_rivals(cluster: ClusterReader, named: Iterable[Candidate]) -> list[Cand
         rivals = [
             other for other in candidates_of_node(cluster, node) if other.request.kind is kind
         ]
-        for each in sorted(rivals or [candidate], key=lambda each: each.rank):
+        best_first = sorted(rivals or [candidate], key=lambda each: each.rank)
+        for each in (lead_of(best_first), *best_first):
             candidates[each.request.uid] = each
     return list(candidates.values())
 

@@ -5,6 +5,7 @@ from datetime import datetime
 from joinwatch.model.problems import ProblemGroup, UnconnectedSource
 from joinwatch.model.requests import Kind
 from joinwatch.model.value import Value
+from joinwatch.view.backlog import BacklogSize
 from joinwatch.web.presenters.freshness import freshness_of
 from joinwatch.workflows.protocols import ClusterReader, FleetReader
 
@@ -12,8 +13,7 @@ from joinwatch.workflows.protocols import ClusterReader, FleetReader
 class ClusterSummary(Value, frozen=True):
     current: bool
     waiting: int
-    # Requests, counting those that a kubelet has given up on.
-    pending: int
+    backlog: BacklogSize
     oldest: datetime | None
     nodes: int
     ready: int
@@ -46,7 +46,7 @@ def summary_of(cluster: ClusterReader, fleet: FleetReader) -> ClusterSummary:
     return ClusterSummary(
         current=freshness_of(cluster, fleet).current,
         waiting=len({group.node for group in groups}),
-        pending=sum(map(len, view.requests.backlog.values())),
+        backlog=view.requests.backlog_size(),
         oldest=min((group.since for group in groups), default=None),
         nodes=len(view.nodes),
         ready=sum(node.is_ready for node in view.nodes),

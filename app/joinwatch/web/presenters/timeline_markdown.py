@@ -62,7 +62,8 @@ def _section(title: str, items: list[str]) -> list[str]:
 
 def _problem(problem: Problem) -> str:
     notes = (
-        ", as last seen" * problem.stale
+        ", cluster-wide" * (problem.node is None)
+        + ", as last seen" * problem.stale
         + ", named only by an unauthenticated caller" * problem.claimed
     )
     return (

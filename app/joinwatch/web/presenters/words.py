@@ -8,6 +8,7 @@ from joinwatch.model.audit import Result, Verdict
 from joinwatch.model.ledger import Outcome
 from joinwatch.model.requests import State
 from joinwatch.model.sources import ClusterState
+from joinwatch.model.standing import Aside
 from joinwatch.model.text import duration, printable
 from joinwatch.model.timeline import Stage
 from joinwatch.model.value import Value, now, wall_clock
@@ -35,6 +36,7 @@ _LOOKS: dict[str, Look] = {
     Verdict.CONSISTENT: Look("Consistent", "info", "half"),
     Verdict.REVIEW: Look("Needs review", "warn", "warn"),
     Verdict.BLOCKED: Look("Blocked", "bad", "blocked"),
+    Aside.NOT_OURS: Look("Not ours to judge", "neutral", "neutral"),
     Result.PASS: Look("Passed", "ok", "ok"),
     Result.UNPROVEN: Look("Unproven", "info", "half"),
     Result.UNKNOWN: Look("Unknown", "warn", "unknown"),

@@ -64,7 +64,7 @@ class Plan(Value, frozen=True, omit_defaults=False):
 
 
 class AutomationStatus(Value, frozen=True, omit_defaults=False):
-    # The rules that approve anything. With none and no expected join, automation is off.
+    # The rules that approve anything. With none and no expected join, nothing is approved.
     rules: tuple[str, ...]
     dry_run: bool
     paused_by: str | None
@@ -77,6 +77,8 @@ class AutomationStatus(Value, frozen=True, omit_defaults=False):
     missing_rules: tuple[str, ...] = ()
     # Those that can still approve a request.
     expected_joins: int = 0
+    # The rules that set labels on a Node as it registers.
+    label_rules: tuple[str, ...] = ()
 
 
 class _Cover(Value, frozen=True):
@@ -142,6 +144,7 @@ class Automation:
             error=error,
             missing_rules=missing,
             expected_joins=expected,
+            label_rules=tuple(rule.name for rule in policy.rules if rule.labels),
         )
 
     def plan_for(self, uid: str) -> Plan | None:

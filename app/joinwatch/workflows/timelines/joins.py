@@ -12,7 +12,7 @@ from joinwatch.diagnosis.timeline.stages import expected, summarise
 from joinwatch.model.history import Fact
 from joinwatch.model.inventory import HardwareData, Host, Machine, NodeClaim
 from joinwatch.model.nodes import Node
-from joinwatch.model.requests import Kind, Request
+from joinwatch.model.requests import Kind, Request, State
 from joinwatch.model.timeline import Join, NodeSummary, Purpose, Span, Stage, StepStatistics
 from joinwatch.model.value import now
 from joinwatch.model.watchdog import Watchdog
@@ -137,7 +137,10 @@ class JoinTracker:
     def on_request(self, change: RequestChanged) -> None:
         request = change.new
         if request.node is not None and request.kind is not Kind.OTHER:
-            self._news_of(request.node)[request.uid] = request
+            news = self._news_of(request.node)
+            news[request.uid] = request
+            if request.is_bootstrap and request.state is State.DENIED:
+                news.update((r.uid, r) for r in self._view.requests.rivals_of(request) if r.waiting)
 
     def on_left_out(self, event: LeftOut) -> None:
         if event.request.node is not None:
