@@ -1,5 +1,8 @@
 // Small conveniences. Every page works without them.
 
+import { keepFormsBusy } from "./busy.js";
+import { keepPicks } from "./picks.js";
+
 async function copy(button) {
   const text = button.closest(".command").querySelector("pre");
   const label = button.querySelector("span");
@@ -35,19 +38,8 @@ document.addEventListener("click", ({ target }) => {
   closeMenus(target.closest(".menu"));
 });
 
-// The second half of a double click would be refused, and would hide what the first one did.
-const sentAt = new WeakMap();
-document.addEventListener("submit", (event) => {
-  if (event.timeStamp - (sentAt.get(event.target) ?? -Infinity) < 1000) event.preventDefault();
-  else sentAt.set(event.target, event.timeStamp);
-});
-
-document.addEventListener("change", ({ target }) => {
-  if (!target.matches("[data-select-all]")) return;
-  for (const box of target.closest("table").querySelectorAll("[name=pick]:enabled")) {
-    box.checked = target.checked;
-  }
-});
+keepFormsBusy();
+keepPicks();
 
 document.addEventListener("keydown", (event) => {
   if (event.key === "Escape") closeMenus(null);

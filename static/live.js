@@ -1,9 +1,10 @@
 // Keeps a page current: on any event it fetches the page again and merges what changed.
 
+import { approveInPlace } from "./approve.js";
 import { keepTime } from "./clock.js";
 import { renewCsrfToken, showTrouble, troubleOf } from "./connection.js";
 import { rememberRegions, updateRegions } from "./regions.js";
-import { approveInPlace, shownRequests, updateRows } from "./rows.js";
+import { shownRequests, updateRows } from "./rows.js";
 import { follow } from "./stream.js";
 
 const MIN_PAUSE_MS = 300;
@@ -15,9 +16,11 @@ const POLL_MS = 20_000;
 const POLL_WITHOUT_STREAM_MS = 5000;
 // Time for a fetch to tell why the stream was lost.
 const DOUBT_MS = 1000;
+// A job's progress and the end of a doubt come with no event either.
+const UNSETTLED_POLL_MS = 1000;
 const TIMEOUT_MS = 15_000;
 
-const [notices, refused, offer] = ["notices", "refused", "offer"].map((id) => document.getElementById(id));
+const [notices, offer] = ["notices", "offer"].map((id) => document.getElementById(id));
 const hasLiveContent = Boolean(document.querySelector("#page[data-live], #page [data-live]"));
 if (hasLiveContent) document.getElementById("page").dataset.live = "offer";
 
@@ -87,14 +90,8 @@ if (!events) document.addEventListener("visibilitychange", refresh);
 // Other clusters send this page no events.
 document.querySelector(".menu:has(.freshness)")?.addEventListener("toggle", refresh);
 
-approveInPlace({
-  onAnswer(refusal) {
-    refused.hidden = !refusal;
-    refused.querySelector("span").textContent = refusal ? `Not approved. ${refusal}` : "";
-    refresh();
-  },
-});
-refused.querySelector("button").addEventListener("click", () => (refused.hidden = true));
+setInterval(() => document.querySelector("[data-unsettled]") && refresh(), UNSETTLED_POLL_MS);
+approveInPlace({ onAnswer: refresh });
 offer.addEventListener("click", () => {
   merge({ asked: true });
   document.getElementById("main").focus({ preventScroll: true });

@@ -39,7 +39,7 @@ function inUse(region) {
     document.querySelector("[data-steady]:hover") ||
     // A finger gives no warning of where it is about to land.
     (region.matches("[data-steady]") && matchMedia("(hover: none)").matches) ||
-    region.querySelector(":focus-visible, figure:hover") ||
+    region.querySelector(":focus-visible, figure:hover, [aria-busy]") ||
     (!selection.isCollapsed && selection.containsNode(region, true))
   );
 }

@@ -48,24 +48,3 @@ export function updateRows(page, { blind }) {
   if (added && !shown.size) backlog.querySelector(".empty h2").textContent = "Requests have arrived";
   return [added && `${added} new`, changed && !blind && `${changed} changed`].filter(Boolean).join(", ") || null;
 }
-
-export function approveInPlace({ onAnswer }) {
-  document.addEventListener("submit", async (event) => {
-    const form = event.target;
-    if (!form.closest("#backlog tr[data-uid]")) return;
-    event.preventDefault();
-    const button = form.querySelector("button");
-    if (button.ariaDisabled === "true") return;
-    button.ariaDisabled = "true";
-    let answer = { done: false, message: "No answer came. Open the request to see where it stands." };
-    try {
-      const body = new URLSearchParams(new FormData(form));
-      const response = await fetch(form.action, { method: "POST", body, headers: { Accept: "application/json" } });
-      answer = await response.json();
-    } catch {
-      // The message above stands.
-    }
-    if (!answer.done) button.ariaDisabled = null;
-    onAnswer(answer.done ? null : (answer.message ?? answer.detail));
-  });
-}

@@ -189,8 +189,7 @@ async def _finish_decisions(fleet: Fleet) -> None:
     clusters = fleet.clusters.values()
     for cluster in clusters:
         cluster.feed.wake()
-    writers = [writer for cluster in clusters for writer in (cluster.decider, cluster.deleter)]
-    await asyncio.gather(*(writer.close(_DECISIONS_FINISH_SECONDS) for writer in writers))
+    await asyncio.gather(*(each.finish_decisions(_DECISIONS_FINISH_SECONDS) for each in clusters))
 
 
 def listen(settings: WebSettings | GateSettings, flag: str = "--listen") -> socket.socket:

@@ -10,7 +10,7 @@ from aiohttp import web
 from joinwatch.cli.client import commands
 from joinwatch.cli.client.cluster import RemoteCluster
 from joinwatch.cli.client.server import Server
-from joinwatch.model.errors import InvalidInputError
+from joinwatch.model.errors import InDoubtError, InvalidInputError, UnavailableError
 from joinwatch.model.settings import AuthMode
 from joinwatch.sandbox.access import Identity
 from joinwatch.sandbox.processes import free_port
@@ -177,3 +177,27 @@ async def test_a_redirect_is_not_followed(aiohttp_server):
     assert result.returncode == 2
     assert "redirect" in result.stderr
     assert asked == ["/prefix/api/v1/clusters"]
+
+
+async def test_a_lost_answer_is_not_called_a_failure(admin, proxy, start_joinwatch, aiohttp_server):
+    joinwatch = await start_joinwatch(kubeconfig=proxy.write_kubeconfig())
+    await joinwatch.seen(await admin.file_client("worker-1", name="csr-one"))
+    proxy.answer(504, "upstream request timeout", method="PUT")
+    result = await run("approve", "csr-one", "--server", joinwatch.url)
+    assert result.returncode == 1
+    assert "csr-one: not known yet." in result.stdout
+
+    async def gateway(request):
+        if request.path.endswith("/cut"):
+            request.transport.abort()
+        return web.Response(status=504)
+
+    app = web.Application()
+    app.router.add_route("*", "/{path:.*}", gateway)
+    server = Server(str((await aiohttp_server(app)).make_url("/")), TOKEN, None)
+    for path in ("/cut", "/late"):
+        with pytest.raises(InDoubtError, match="not known yet"):
+            await asyncio.to_thread(server.post, path, {})
+        with pytest.raises(UnavailableError) as reading:
+            await asyncio.to_thread(server.get, path)
+        assert not isinstance(reading.value, InDoubtError)

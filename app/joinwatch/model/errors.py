@@ -13,6 +13,10 @@ class UnavailableError(JoinwatchError):
     """The cluster or the store cannot be used right now."""
 
 
+class InDoubtError(UnavailableError):
+    """A change was sent and no answer came, so it may have been applied."""
+
+
 class ForbiddenError(JoinwatchError):
     """The caller is known, and may not do this."""
 

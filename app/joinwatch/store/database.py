@@ -15,7 +15,7 @@ from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import ArgumentError, SQLAlchemyError
 from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine, create_async_engine
 
-from joinwatch.model.errors import InvalidInputError, UnavailableError
+from joinwatch.model.errors import InDoubtError, InvalidInputError, UnavailableError
 from joinwatch.model.text import printable
 from joinwatch.store.file_guard import BEGIN_WRITE, FileGuard, FileLostError, GuardedConnection
 from joinwatch.store.loss import Loss
@@ -50,6 +50,10 @@ class StoreError(UnavailableError):
 
 class RejectedError(StoreError):
     """The database works, and will never take this value."""
+
+
+class CommitInDoubtError(StoreError, InDoubtError):
+    """PostgreSQL did not confirm a commit, which may have gone through all the same."""
 
 
 def parse_url(text: str) -> URL:
@@ -182,9 +186,16 @@ class Database:
     @asynccontextmanager
     async def write(self) -> AsyncIterator[AsyncConnection]:
         """A transaction that is on disk when the block ends."""
-        with as_store_error(self.label):
-            async with _one_of(self._write_slots), self._writer.begin() as connection:
-                yield connection
+        committing = False
+        try:
+            with as_store_error(self.label):
+                async with _one_of(self._write_slots), self._writer.begin() as connection:
+                    yield connection
+                    committing = True
+        except StoreError as error:
+            if committing and self.is_postgres:
+                raise CommitInDoubtError(f"it may or may not have been stored: {error}") from None
+            raise
 
     async def dedicated(self) -> AsyncConnection:
         """A PostgreSQL connection outside the pools, for locks and LISTEN. The caller closes it."""

@@ -32,6 +32,7 @@ from joinwatch.store.premises import premises_hold
 from joinwatch.store.tables import ledger, ledger_times, open_intents
 
 _CHUNK = 1000
+_REQUESTS_A_READ = 200
 _ADD_ENTRIES, _OPEN_INTENTS = insert(ledger), insert(open_intents)
 
 
@@ -186,6 +187,14 @@ class Ledger:
 
     async def entry(self, seq: int) -> Entry | None:
         return next(iter(await self._read(self._entries.where(ledger.c.seq == seq))), None)
+
+    async def about(self, uids: Sequence[str], after: int = 0) -> AsyncIterator[list[Entry]]:
+        """The entries of these requests that follow entry `after`, each request's oldest first."""
+        for start in range(0, len(uids), _REQUESTS_A_READ):
+            # No bound or order on `seq`, which could make the planner walk the whole chain.
+            chosen = ledger.c.csr_uid.in_(uids[start : start + _REQUESTS_A_READ])
+            found = await self._read(self._entries.where(chosen))
+            yield sorted((e for e in found if e.seq > after), key=lambda entry: entry.seq)
 
     async def taken(self, keys: Sequence[str]) -> set[str]:
         """Which of these `once` keys the ledger has."""

@@ -10,6 +10,7 @@ from aiohttp.typedefs import Handler
 
 from joinwatch.model.errors import (
     ForbiddenError,
+    InDoubtError,
     InvalidInputError,
     JoinwatchError,
     NotFoundError,
@@ -79,6 +80,8 @@ async def answer_errors(request: web.Request, handler: Handler) -> web.StreamRes
             # Too late for a status. A broken connection keeps half an export from looking whole.
             request.transport.abort()
             return web.Response(status=status)
+        if isinstance(error, InDoubtError) and request.path.startswith("/api/"):
+            return problem(status, detail, in_doubt=True)
         response = await _answer(request, status, detail, isinstance(error, StaleFormError))
         response.headers.update(headers_for(error))
         return response

@@ -15,6 +15,7 @@ from joinwatch.model.text import counted, duration, printable
 from joinwatch.model.value import Value, now, rfc3339
 from joinwatch.web.auth.caller import Caller
 from joinwatch.web.context import caller_of, fleet_of, url_for, visible_clusters
+from joinwatch.web.form_result import RESULT
 from joinwatch.web.pages import static
 from joinwatch.web.presenters import words
 from joinwatch.web.presenters.freshness import Freshness, freshness_of
@@ -86,7 +87,8 @@ class Links:
         return url_for(self._request, path) + (f"?{urlencode(given)}" if given else "")
 
     def here(self, /, **changes: object) -> str:
-        return self.url(self._request.rel_url.raw_path, **{**self._request.query, **changes})
+        query = {**self._request.query, "result": None, **changes}
+        return self.url(self._request.rel_url.raw_path, **query)
 
     def cluster_url(self, path: str = "", /, **query: object) -> str:
         return self.url(f"/clusters/{_segment(self._request.match_info['cluster'])}{path}", **query)
@@ -137,6 +139,7 @@ def _shared(request: web.Request) -> dict[str, object]:
     return {
         "frame": _frame(request),
         "query": request.query,
+        "result": request.get(RESULT),
         **{name: getattr(links, name) for name in names},
     }
 

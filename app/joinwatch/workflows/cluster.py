@@ -26,6 +26,8 @@ from joinwatch.workflows.automation.rules import Automation
 from joinwatch.workflows.decisions.decide import Decider
 from joinwatch.workflows.decisions.declarations import Declarations
 from joinwatch.workflows.decisions.deletion import Deleter
+from joinwatch.workflows.decisions.doubts import Doubts
+from joinwatch.workflows.decisions.jobs import Jobs
 from joinwatch.workflows.decisions.kubernetes_events import EventPoster
 from joinwatch.workflows.decisions.quarantine import Quarantines
 from joinwatch.workflows.decisions.rights import Rights
@@ -45,6 +47,7 @@ from joinwatch.workflows.ingest.dump import Dump
 from joinwatch.workflows.ingest.lookups import Lookups
 from joinwatch.workflows.ingest.policy_file import PolicyFile
 from joinwatch.workflows.ingest.watches import Ingest, Management
+from joinwatch.workflows.kept_results import KeptResults
 from joinwatch.workflows.ledger.audit_history import AuditHistory
 from joinwatch.workflows.ledger.writer import LedgerWriter
 from joinwatch.workflows.notifications.notifier import NOBODY, Audience, Notifier
@@ -152,6 +155,9 @@ class Cluster:
             self.decider.intents_under_way,
             final_audits,
         )
+        self.doubts = Doubts(view, store.ledger, lambda: settler.unsettled)
+        self.jobs = Jobs(view, store, self.decider, self.deleter, self.doubts, self.requests.find)
+        self.results = KeptResults(store)
         retention = timedelta(days=settings.retention_days)
         self.credentials = CredentialRegister(view, store, recorder, retention)
         self.maintenance = Maintenance(view, store, recorder, retention, settler.confirm)
@@ -228,6 +234,11 @@ class Cluster:
         await cluster.problems.restore()
         await cluster.timelines.restore()
         return cluster
+
+    async def finish_decisions(self, seconds: float) -> None:
+        """Take no more, and let those under way finish."""
+        parts = self.jobs, self.decider, self.deleter, self.results
+        await asyncio.gather(*(part.close(seconds) for part in parts))
 
     async def close(self) -> None:
         """After the loops have stopped: write what is still held, then let go."""

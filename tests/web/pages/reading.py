@@ -23,7 +23,14 @@ async def get(joinwatch, path="", status=200, **options):
 
 
 async def post(joinwatch, path, data, status=200):
-    return await _text(joinwatch.http.post(home(joinwatch) + path, data=data), status)
+    """Follows the redirect. If that leads to a job, it waits until the job is over."""
+    async with joinwatch.http.post(home(joinwatch) + path, data=data) as response:
+        text = await response.text()
+    assert response.status == status, words(text)
+    if response.url.parent.name != "jobs":
+        return text
+    await joinwatch.cluster.jobs.wait(response.url.name, 60)
+    return await get(joinwatch, f"/jobs/{response.url.name}")
 
 
 async def _text(call, status):

@@ -52,7 +52,7 @@ async def test_bulk_approval_holds_each_request_to_its_preview(admin, joinwatch)
     form |= {"take": "ready", "reason": "New rack."}
     report = words(await post(joinwatch, "/backlog/approve", form))
     assert "1 of 2 requests approved" in report
-    assert "Evidence changed" in report
+    assert "Not approved The evidence has changed" in report
     assert [entry.node for entry in await joinwatch.ledger(outcome="approved")] == ["cp-1"]
     assert await joinwatch.outcomes(changed) == []
 

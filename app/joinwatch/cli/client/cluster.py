@@ -6,7 +6,7 @@ from uuid import UUID
 
 from joinwatch.cli.client.server import Json, RefusedError, Server
 from joinwatch.formats.declarations import node_name
-from joinwatch.model.errors import InvalidInputError, NotFoundError, UnavailableError
+from joinwatch.model.errors import InDoubtError, InvalidInputError, NotFoundError
 
 
 class RemoteCluster:
@@ -48,15 +48,18 @@ class RemoteCluster:
         try:
             answer = self._server.post(f"{self._path}/csrs/{csr['uid']}/{verb}", body)
             outcome, message = answer["outcome"], answer["message"]
+            in_doubt = False
         except RefusedError as error:
             if "outcome" not in error.problem:
                 raise
             outcome, message = error.problem["outcome"], error.problem["detail"]
-        except UnavailableError as error:
-            raise UnavailableError(
+            in_doubt = error.problem.get("in_doubt") is True
+        except InDoubtError as error:
+            raise InDoubtError(
                 f"{error}; see whether it was decided with `joinwatch show {csr['uid']}`"
             ) from None
-        return {"uid": csr["uid"], "name": csr["name"], "outcome": outcome, "message": message}
+        told = {"outcome": outcome, "message": message, "in_doubt": in_doubt}
+        return {"uid": csr["uid"], "name": csr["name"], **told}
 
     def expect(self, body: Json) -> Json:
         return self._server.post(f"{self._path}/expectations", body)

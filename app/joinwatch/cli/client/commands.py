@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, cast
 
 import typer
 
-from joinwatch.cli.client.text import backlog_lines, request_lines
+from joinwatch.cli.client.text import answer_line, backlog_lines, request_lines
 from joinwatch.cli.options import AsJson, ClusterName, flag, token
 from joinwatch.model.audit import Verdict
 from joinwatch.model.errors import InvalidInputError
@@ -93,7 +93,7 @@ def _deciding(verb: str, description: str) -> Callable[..., None]:
                     answer = remote.decide(csr, verb, reason, digest or csr["audit_digest"])
                 answers.append(answer | {"csr": csr})
                 if not as_json:
-                    print(printable("{name}: {outcome}. {message}".format_map(answer)), end="\n\n")
+                    print(answer_line(answer), end="\n\n")
                 overrode = (answer["outcome"], csr["verdict"]) == _OVERRIDE
                 if overrode and _is_from_environment(context, "reason"):
                     note = f"the override of {answer['name']} took its reason from JOINWATCH_REASON"

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode, urlsplit
 
-from joinwatch.model.errors import InvalidInputError, JoinwatchError, UnavailableError
+from joinwatch.model.errors import InDoubtError, InvalidInputError, JoinwatchError, UnavailableError
 
 Json = dict[str, Any]
 
@@ -90,7 +90,8 @@ class Server:
             answer = None
         refused = status not in (200, 202)
         if not isinstance(answer, dict) or (refused and "detail" not in answer):
-            raise self._stranger(status)
+            # A proxy that gave up waiting says nothing of what joinwatch did.
+            raise _in_doubt(self._stranger(status), method != "GET" and status >= 500)
         if refused:
             raise RefusedError(status, answer)
         return answer
@@ -101,8 +102,10 @@ class Server:
             if self._tls
             else http.client.HTTPConnection(*self._address, timeout=_CONNECT_SECONDS)
         )
+        sent = False
         try:
             link.connect()
+            sent = method != "GET"
             link.sock.settimeout(self._patience)
             link.request(method, self._root + path, body, self._headers)
             response = link.getresponse()
@@ -113,12 +116,18 @@ class Server:
             ) from None
         except (OSError, UnicodeError, http.client.HTTPException) as error:
             why = getattr(error, "strerror", None) or error
-            raise UnavailableError(f"no answer from {self._url}: {why}") from None
+            raise _in_doubt(UnavailableError(f"no answer from {self._url}: {why}"), sent) from None
         finally:
             link.close()
 
     def _stranger(self, status: int) -> UnavailableError:
         return UnavailableError(f"{self._url} did not answer as joinwatch does (HTTP {status})")
+
+
+def _in_doubt(error: UnavailableError, change_sent: bool) -> UnavailableError:
+    if not change_sent:
+        return error
+    return InDoubtError(f"not known yet whether that was applied: {error}")
 
 
 def _is_plain(text: str) -> bool:

@@ -65,6 +65,13 @@ def request_lines(csr: dict[str, Any], passes: bool) -> Iterator[str]:
     yield from (f"  {line}" for line in table(rows))
 
 
+def answer_line(answer: dict[str, Any]) -> str:
+    line = "{name}: {outcome}. {message}"
+    if answer["in_doubt"]:
+        line = "{name}: not known yet. {message} See where it stands with `joinwatch show {uid}`."
+    return printable(line.format_map(answer))
+
+
 def _audit_note(csr: dict[str, Any]) -> str:
     """An older server sends neither field."""
     timing = next((each for each in AuditTiming if each == csr.get("audit_timing")), None)

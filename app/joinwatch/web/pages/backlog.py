@@ -1,6 +1,7 @@
 """The backlog page: a row for each node and kind."""
 
 from collections import Counter
+from urllib.parse import urlencode
 
 from aiohttp import web
 
@@ -9,6 +10,7 @@ from joinwatch.web.context import cluster_of
 from joinwatch.web.presenters.backlog import rows_of_any_verdict, selection_of
 from joinwatch.web.presenters.backlog_updates import followed_requests, older_requests
 from joinwatch.web.presenters.candidates import why_buttons_are_off
+from joinwatch.web.presenters.jobs import backlog_view_of
 from joinwatch.web.presenters.leftovers import leftovers_of
 from joinwatch.web.rendering import render
 from joinwatch.workflows.decisions.bulk import abandoned
@@ -37,6 +39,8 @@ async def backlog_page(request: web.Request) -> web.Response:
         # Only OpenShift's approver is held up by requests that are denied already.
         "deletable": cluster.deleter.count() if cluster.view.is_openshift else 0,
         "off": off,
+        "in_doubt": cluster.doubts.waiting(),
+        "back": urlencode(backlog_view_of(request.query)),
         "followed": await followed_requests(request, cluster),
     }
     return render(request, "backlog.html", context)

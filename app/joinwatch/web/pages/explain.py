@@ -1,15 +1,24 @@
 """Paste a log, and learn why its node is not joining."""
 
+import msgspec
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from joinwatch.diagnosis.catalogue import CAUSES
-from joinwatch.model.errors import InvalidInputError
+from joinwatch.model.errors import InvalidInputError, UnavailableError
 from joinwatch.web.auth.forms import HOLDS_A_LOG, form_of
 from joinwatch.web.context import caller_of, cluster_of
+from joinwatch.web.errors import status_of
+from joinwatch.web.form_posts import address_of, see_other
+from joinwatch.web.form_result import RESULT, FormResult
 from joinwatch.web.presenters.candidates import candidates_of_uids, why_buttons_are_off
-from joinwatch.web.rendering import render
-from joinwatch.workflows.diagnosis.explain import MAX_LOG_BYTES, LogTooLargeError, explain
+from joinwatch.web.rendering import Links, render
+from joinwatch.workflows.diagnosis.explain import (
+    MAX_LOG_BYTES,
+    LinkedExplanation,
+    LogTooLargeError,
+    explain,
+)
 
 routes = web.RouteTableDef()
 
@@ -31,8 +40,20 @@ async def make_room_for_a_log(request: web.Request, handler: Handler) -> web.Str
 
 
 @routes.get(_ROUTE)
-async def explain_form(request: web.Request) -> web.Response:
-    return render(request, "explain.html", {"found": None, "trouble": None})
+async def explain_page(request: web.Request) -> web.Response:
+    cluster, result = cluster_of(request), request.get(RESULT, FormResult())
+    found = msgspec.json.decode(result.content, type=LinkedExplanation | None)
+    if found is None:
+        return render(request, "explain.html", {"found": None})
+    context = {
+        "found": found,
+        "causes": CAUSES,
+        "off": await why_buttons_are_off(request, cluster),
+        "candidates": [
+            candidates_of_uids(cluster, [w.uid for w in item.waiting]) for item in found.items
+        ],
+    }
+    return render(request, "explain.html", context)
 
 
 @routes.post(_ROUTE)
@@ -41,19 +62,11 @@ async def explain_log(request: web.Request) -> web.Response:
     cluster = cluster_of(request)
     try:
         found = await explain(await _log_of(request), [cluster], caller=caller_of(request).account)
-    except InvalidInputError as error:
-        status = 413 if isinstance(error, LogTooLargeError) else 400
-        return render(request, "explain.html", {"found": None, "trouble": str(error)}, status)
-    context = {
-        "found": found,
-        "trouble": None,
-        "causes": CAUSES,
-        "off": await why_buttons_are_off(request, cluster),
-        "candidates": [
-            candidates_of_uids(cluster, [w.uid for w in item.waiting]) for item in found.items
-        ],
-    }
-    return render(request, "explain.html", context)
+        result = FormResult(content=msgspec.Raw(msgspec.json.encode(found)))
+    except (InvalidInputError, UnavailableError) as error:
+        status = 413 if isinstance(error, LogTooLargeError) else status_of(error)
+        result = FormResult("Nothing was explained.", str(error), status)
+    return see_other(await address_of(request, Links(request).cluster_url("/explain"), result))
 
 
 async def _log_of(request: web.Request) -> list[bytes]:

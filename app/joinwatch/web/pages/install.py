@@ -3,6 +3,7 @@
 from aiohttp import web
 
 from joinwatch.web.auth.middleware import require_sign_in
+from joinwatch.web.form_posts import load_result, share_repeats
 from joinwatch.web.pages import (
     approvers,
     audit,
@@ -13,6 +14,7 @@ from joinwatch.web.pages import (
     dump,
     expectations,
     explain,
+    jobs,
     join_times,
     nodes,
     overview,
@@ -26,11 +28,13 @@ from joinwatch.web.pages import (
 
 def install_pages(app: web.Application) -> None:
     app.middlewares.insert(app.middlewares.index(require_sign_in), explain.make_room_for_a_log)
+    app.middlewares.extend((share_repeats(), load_result))
     for module in (
         static,
         overview,
         backlog,
         bulk,
+        jobs,
         request,
         nodes,
         join_times,

@@ -13,6 +13,7 @@ from joinwatch.web import url_state
 from joinwatch.web.charts.axis import FIT, RANGE_CHOICES, RANGES
 from joinwatch.web.context import actor_of, cluster_of, fleet_of, url_for, visible_clusters
 from joinwatch.web.form_fields import read_form, required
+from joinwatch.web.form_posts import see_failure, see_other
 from joinwatch.web.presenters.backlog_chart import chart_of
 from joinwatch.web.presenters.candidates import why_buttons_are_off
 from joinwatch.web.presenters.cards import blocked_requests, cards_of
@@ -85,5 +86,9 @@ async def actor_name(request: web.Request) -> web.Response:
 async def pause_or_resume(request: web.Request) -> web.Response:
     cluster, form = cluster_of(request), await read_form(request)
     paused = required(form, "switch", "pause", "resume") == "pause"
-    await cluster.pause.set(await actor_of(request, cluster, pausing=paused), paused)
-    return web.Response(status=303, headers={"Location": Links(request).cluster_url()})
+    page = Links(request).cluster_url()
+    try:
+        await cluster.pause.set(await actor_of(request, cluster, pausing=paused), paused)
+    except UnavailableError as error:
+        return await see_failure(request, page, error)
+    return see_other(page)

@@ -2,10 +2,12 @@
 
 from aiohttp import web
 
+from joinwatch.formats.declarations import node_name
 from joinwatch.model.errors import JoinwatchError
 from joinwatch.web.context import actor_of, cluster_of, watched_cluster_of
-from joinwatch.web.errors import status_of
 from joinwatch.web.form_fields import read_form, required
+from joinwatch.web.form_posts import see_failure, see_other
+from joinwatch.web.form_result import typed_before
 from joinwatch.web.presenters.candidates import why_buttons_are_off
 from joinwatch.web.rendering import Links, render
 from joinwatch.web.url_state import paged, text
@@ -27,23 +29,20 @@ async def quarantine_or_release(request: web.Request) -> web.Response:
     cluster, form = cluster_of(request), await read_form(request)
     releasing = required(form, "switch", "quarantine", "release") == "release"
     change = cluster.quarantines.release if releasing else cluster.quarantines.impose
-    node, reason = required(form, "node"), form.get("reason", "")
+    node, reason = node_name(required(form, "node")), form.get("reason", "")
+    page = Links(request).cluster_url("/quarantine", node=node)
     try:
-        status = await change(await actor_of(request, cluster), node, reason)
+        await change(await actor_of(request, cluster), node, reason)
     except JoinwatchError as error:
-        return await _page_of(request, node, error, reason)
-    location = Links(request).cluster_url("/quarantine", node=status.node)
-    return web.Response(status=303, headers={"Location": location})
+        return await see_failure(request, page, error, {"reason": reason})
+    return see_other(page)
 
 
-async def _page_of(
-    request: web.Request, node: str, error: JoinwatchError | None = None, reason: str = ""
-) -> web.Response:
+async def _page_of(request: web.Request, node: str) -> web.Response:
     cluster = cluster_of(request)
     context = {
         "status": await cluster.quarantines.status(node),
         "off": await why_buttons_are_off(request, cluster),
-        "error": error,
-        "reason": reason,
+        "reason": typed_before(request).get("reason", ""),
     }
-    return render(request, "nodes/quarantine.html", context, status_of(error) if error else 200)
+    return render(request, "nodes/quarantine.html", context)

@@ -51,6 +51,8 @@ class Settler:
         self._under_way = under_way
         self._claimed: dict[str, Request] = {}
         self._started_at = now()
+        # The open intents that no decision here is working on, as of the last turn.
+        self.unsettled: list[Entry] = []
         self._wakeup = Wakeup()
 
     def confirm(self, request: Request) -> None:
@@ -68,7 +70,9 @@ class Settler:
             try:
                 await self._writer.catch_up()
                 await self._confirm_claims(watchdog)
-                for intent in await self._store.ledger.open_intents():
+                intents = await self._store.ledger.open_intents()
+                self.unsettled = [e for e in intents if e.intent_id not in self._under_way]
+                for intent in intents:
                     self._wakeup.set()
                     watchdog.back_within(_STEP_SECONDS)
                     if intent.intent_id not in self._under_way:
