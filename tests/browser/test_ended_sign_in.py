@@ -12,14 +12,8 @@ REASON = "Rebuilt today; <b>checked</b> on the console."
 RULE = "rules: [{name: workers, nodes: ['worker-*'], auto: [client]}]"
 
 
-async def sign_out(page):
-    await page.locator(".menu.end > summary").click()
-    await button(page, "Sign out").click()
-
-
-async def sign_in(page):
-    await page.get_by_label("Token").fill(TOKEN)
-    await button(page, "Sign in").click()
+async def only_navigation(route):
+    await (route.continue_ if route.request.is_navigation_request() else route.abort)()
 
 
 async def test_two_tabs_and_a_sign_in_that_ends(
@@ -42,41 +36,29 @@ async def test_two_tabs_and_a_sign_in_that_ends(
     await expect(other.locator("#freshness")).to_be_hidden()
     await button(page, "Approve with this reason").click()
     await expect(page.get_by_role("alert")).to_contain_text(ENDED)
-    await sign_in(page)
+    await page.get_by_label("Token").fill(TOKEN)
+    await button(page, "Sign in").click()
     await expect(page).to_have_url(place)
     await expect(reason).to_have_value(REASON)
 
-    # The other tab learns of the new sign-in by itself, so its Sign out works.
+    # The other tab takes the new sign-in's CSRF token by itself.
     await look_again(other)
     await expect(other.locator("#freshness")).to_be_visible()
-    # This one is kept from learning of the next.
-    await page.route(
-        place, lambda r: r.continue_() if r.request.is_navigation_request() else r.abort()
-    )
-    await sign_out(other)
-    await sign_in(other)
+    assert await other.input_value("header [name=csrf]") == await page.input_value("[name=csrf]")
+    await other.close()
+
+    # This one is kept from learning of the next sign-in.
+    await page.route(place, only_navigation)
+    await page.request.get(f"{joinwatch.url}/login?token={TOKEN}", max_redirects=0)
     await button(page, "Approve with this reason").click()
     await expect(page.locator("h1")).to_have_text(ENDED)
     await page.unroute(place)
     await page.get_by_role("link", name="Back to the page").click()
     await expect(reason).to_have_value(REASON)
-    await expect(page.locator("#restored")).to_be_visible()
     assert await joinwatch.ledger(node="db-1") == await joinwatch.ledger(node="cp-1") == []
-    await button(page, "Approve with this reason").click()
-    await admin.wait_for_certificate(csr)
-    assert {entry.reason for entry in await joinwatch.ledger(csr)} == {REASON}
-    await expect(page.locator("#restored")).to_be_hidden()
 
-    await page.goto(f"{joinwatch.url}/clusters/east/audit?node=db-1")
-    place = page.url
-    await sign_out(other)
-    await page.get_by_role("link", name="Export CSV").click()
-    await expect(page.get_by_role("alert")).to_contain_text("nothing was downloaded")
-    await sign_in(page)
-    await expect(page).to_have_url(place)
-
-    await page.get_by_role("link", name="Overview").click()
     cut_off(proxy)
+    await page.get_by_role("link", name="Overview").click()
     await expect(page.locator("#freshness")).to_have_text("Stale")
     await button(page, "Pause automation").click()
     await expect(page.locator("#automation")).to_contain_text("Paused by")

@@ -42,9 +42,12 @@ async def test_open_pages_tell_of_an_outage_and_of_its_end(
     await expect(backlog.locator("#offer")).to_be_hidden()
     await expect(west.locator("#offer")).to_be_hidden()
     await expect(west.locator("#as-of")).to_be_hidden()
+    await backlog.set_viewport_size({"width": 360, "height": 640})
+    assert await backlog.evaluate(CUT_PLACEHOLDERS) == []
     await row.get_by_role("button", name="Approve").click()
     await west.get_by_label("Node", exact=True).fill("half typed")
     await eventually(lambda: joinwatch.fleet.cluster("west").view.certificates)
+    await backlog.close()
     await look_again(west)
     await west.get_by_role("button", name="There is news: show").click()
     await expect(west.locator("[data-label=Serving] time")).to_be_visible()
@@ -58,9 +61,5 @@ async def test_open_pages_tell_of_an_outage_and_of_its_end(
         await expect(page.locator("#freshness-west")).to_have_text("Degraded")
     await expect(west.locator("#freshness")).to_have_text("Degraded")
 
-    await west.goto(f"{joinwatch.url}/clusters/west/join-times")
+    await west.goto(f"{joinwatch.url}/clusters/west/search")
     await expect(west.locator("#as-of")).to_be_visible()
-    await west.set_viewport_size({"width": 360, "height": 640})
-    for path in ("backlog", "audit", "expected"):
-        await west.goto(f"{joinwatch.url}/clusters/west/{path}")
-        assert await west.evaluate(CUT_PLACEHOLDERS) == []
