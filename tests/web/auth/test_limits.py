@@ -160,6 +160,7 @@ async def test_one_viewer_cannot_hold_every_place_for_a_log(shared, account, vis
     ]
     (refused,), held = await asyncio.wait(calls, return_when=asyncio.FIRST_COMPLETED)
     assert (refused.result().status, "logs of yours" in refused.result().page) == (503, True)
-    assert (await other.post(path, data=b"log=hello")).status == 200
+    explained = 200 if path.startswith("/api/") else 303
+    assert (await other.post(path, data=b"log=hello")).status == explained
     go_on.set()
-    assert {response.status for response in await asyncio.gather(*held)} == {200}
+    assert {response.status for response in await asyncio.gather(*held)} == {explained}
