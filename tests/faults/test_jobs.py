@@ -106,7 +106,7 @@ async def test_a_restart_cuts_a_job_off_and_its_page_says_so(
     release.set()
     await stopping
 
-    again = await start(timing=QUICK)
+    again = await start(timing=QUICK, read_only=True)
     page = words(await get(again, address))
     assert "2 of 3 requests approved Cut off" in page
     assert "Approved node-2" in page

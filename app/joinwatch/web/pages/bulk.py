@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 
 from aiohttp import web
@@ -12,6 +13,7 @@ from joinwatch.model.errors import (
     InDoubtError,
     InvalidInputError,
     JoinwatchError,
+    NotFoundError,
     UnavailableError,
 )
 from joinwatch.model.ledger import Action
@@ -152,6 +154,10 @@ async def _start(
     reason = typed and typed["reason"]
     asked = JobForm(job_id, action, uids, caller_of(request).account, reason or None, digests)
     try:
+        # First, so that a repeat never says "Nothing was approved" of a job that ran.
+        with suppress(NotFoundError):
+            await cluster.jobs.job(job_id)
+            return await see_job(request, job_id)
         # Deleting checks its own rights. Without this, a viewer could fill the store with jobs.
         off = await why_buttons_are_off(request, cluster)
         if action is not Action.DELETE and off[Kind.CLIENT] and off[Kind.SERVING]:
