@@ -1,9 +1,11 @@
 """The `joinwatch` command."""
 
 import sys
+from typing import Annotated
 
 import typer
 
+from joinwatch import __version__
 from joinwatch.cli import database, explain, export, gate, notify, policy, serve, status, verify
 from joinwatch.cli.client import commands as client
 from joinwatch.cli.client import quarantine
@@ -41,8 +43,21 @@ app.add_typer(database.app, name="database")
 app.command()(explain.explain)
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"joinwatch {__version__}")
+        raise typer.Exit
+
+
 @app.callback()
-def _commands() -> None:
+def _commands(
+    version: Annotated[
+        bool,
+        typer.Option(
+            "--version", help="Print the version and exit.", callback=_print_version, is_eager=True
+        ),
+    ] = False,
+) -> None:
     pass
 
 

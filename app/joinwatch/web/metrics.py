@@ -11,6 +11,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4
 from prometheus_client.registry import Collector
 
+from joinwatch import __version__
 from joinwatch.diagnosis.catalogue import CAUSES
 from joinwatch.model.audit import Verdict
 from joinwatch.model.disk import DiskStatus
@@ -97,6 +98,7 @@ class _Scrape(Collector):
             self._gate_reviews,
             self._notifications,
             self._loops,
+            _build_info(),
             *_of_disk(self._disk),
         ]
 
@@ -191,6 +193,16 @@ class _Scrape(Collector):
         }
         for name, holds in states.items():
             self._set(name, cluster, holds)
+
+
+def _build_info() -> Metric:
+    info = GaugeMetricFamily(
+        "joinwatch_build_info",
+        "Always 1. The label has this replica's version.",
+        labels=["version"],
+    )
+    info.add_metric([__version__], 1)
+    return info
 
 
 def _of_disk(disk: DiskStatus) -> Iterable[Metric]:

@@ -8,6 +8,7 @@ from urllib.parse import quote, urlencode
 from aiohttp import web
 from jinja2 import DictLoader, Environment, StrictUndefined
 
+from joinwatch import __version__
 from joinwatch.assets import TEMPLATES
 from joinwatch.model.decisions import MAX_REASON
 from joinwatch.model.dumps import DumpInfo
@@ -34,7 +35,7 @@ _environment = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_environment.globals.update(look=words.look, MAX_REASON=MAX_REASON)
+_environment.globals.update(look=words.look, MAX_REASON=MAX_REASON, VERSION=__version__)
 _environment.filters.update(
     actor=words.actor,
     age=words.age,

@@ -4,11 +4,11 @@ import inspect
 import re
 from collections.abc import Iterator
 from http import HTTPStatus
-from importlib.metadata import version
 from typing import Any
 
 import msgspec
 
+from joinwatch import __version__
 from joinwatch.diagnosis.catalogue import CAUSES
 from joinwatch.model.audit import Verdict
 from joinwatch.model.ledger import Outcome
@@ -69,7 +69,7 @@ def document(operations: list[Operation], prefix: str) -> Json:
         "openapi": "3.1.0",
         "info": {
             "title": "joinwatch",
-            "version": version("joinwatch"),
+            "version": __version__,
             "description": "Times are RFC 3339 in UTC. To read on in a list, send its `next` as "
             "`cursor`. `/healthz`, `/readyz` and `/metrics` are served beside this API.",
         },
