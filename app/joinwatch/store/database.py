@@ -29,10 +29,10 @@ _IDLE_LIMIT = "10s"
 _OLDEST_POSTGRES = 14
 _READ_ONLY = "25006"
 _SQLITE_READERS = 4
-# PostgreSQL connections: kept open, at most, and at most for one cluster. With the session for
-# locks and the one for LISTEN, a replica has at most 18.
-_READERS, _MOST_READERS, _CLUSTERS_READERS = 5, 9, 5
-_WRITERS, _MOST_WRITERS, _CLUSTERS_WRITERS = 3, 7, 3
+# The most PostgreSQL connections, in all and for one cluster. With the session for locks and the
+# one for LISTEN, a replica has at most 18.
+_READERS, _CLUSTERS_READERS = 9, 5
+_WRITERS, _CLUSTERS_WRITERS = 7, 3
 _FAILURES = (
     SQLAlchemyError,
     OSError,
@@ -106,8 +106,8 @@ class Database:
             self.label, self._connector = postgres_url.label, Connector(postgres_url)
             # Separate pools, so that a connection that was opened to a standby for reading is never
             # used to write.
-            self._reader = self._postgres_engine(**_pool(_READERS, _MOST_READERS))
-            self._writer = self._postgres_engine(**_pool(_WRITERS, _MOST_WRITERS))
+            self._reader = self._postgres_engine(**_pool(_READERS))
+            self._writer = self._postgres_engine(**_pool(_WRITERS))
             self._dedicated = self._postgres_engine(poolclass=NullPool)
 
     def for_one_cluster(self) -> Self:
@@ -245,8 +245,9 @@ class Database:
         return engine
 
 
-def _pool(kept: int, most: int) -> dict[str, Any]:
-    return {"pool_size": kept, "max_overflow": most - kept, "pool_pre_ping": True}
+def _pool(size: int) -> dict[str, Any]:
+    # All stay open once they were needed, because signing in costs more than many queries.
+    return {"pool_size": size, "max_overflow": 0, "pool_pre_ping": True}
 
 
 @asynccontextmanager
