@@ -28,7 +28,7 @@ _NODES = 20
 _HOSTS = 5000
 _RULES = 500
 _SETTLE_SECONDS = 15
-# As long as the slowest regular chore's period, so that each is counted.
+# Every regular chore comes round in this time, except that 50 chains are read again every 300 s.
 _QUIET_SECONDS = 60
 _CONNECTIONS = "SELECT count(*) FROM pg_stat_activity WHERE application_name = 'joinwatch'"
 

@@ -13,7 +13,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from msgspec import Meta
 from msgspec.structs import replace
 
-from joinwatch.aio import QUIET_SECONDS, Wakeup
+from joinwatch.aio import Wakeup
 from joinwatch.formats.history import (
     START,
     BrokenChainError,
@@ -48,6 +48,8 @@ _LONGEST_REST_SECONDS = 2.0
 # this many times as long as the last pass took, within the bounds below.
 _AGAIN_FACTOR = 10
 _AGAIN_SOONEST_SECONDS, _AGAIN_LATEST_SECONDS = 30.0, 24 * 3600.0
+# With more clusters than this, the shortest wait grows in step with their number.
+_AT_FULL_PACE = 5
 
 
 class ExportFormat(StrEnum):
@@ -74,7 +76,7 @@ class ChainStatus(Value, frozen=True, omit_defaults=False):
 class AuditHistory:
     def __init__(self, ledger: Ledger, clusters: int = 1) -> None:
         """This many `clusters` share the time that goes into reading whole chains again."""
-        self._again_factor = _AGAIN_FACTOR * clusters
+        self._clusters = clusters
         self._wakeup = Wakeup()
         self._ledger = ledger
         self._verifier = ChainVerifier(ledger.cluster)
@@ -166,7 +168,10 @@ class AuditHistory:
                 pass_began, again_at = began, None
             more = await self.check()
             if not more and again_at is None:
-                wait = max(self._again_factor * (began - pass_began), _AGAIN_SOONEST_SECONDS)
+                share = max(
+                    _AGAIN_FACTOR * (began - pass_began), _AGAIN_SOONEST_SECONDS / _AT_FULL_PACE
+                )
+                wait = max(share * self._clusters, _AGAIN_SOONEST_SECONDS)
                 again_at = began + min(wait, _AGAIN_LATEST_SECONDS)
             if more or again_at is None:
                 rest = min(_REST_FACTOR * (time.monotonic() - began), _LONGEST_REST_SECONDS)
@@ -174,7 +179,7 @@ class AuditHistory:
                 continue
             if not self.chain.intact or self.chain.ahead_seconds:
                 self._wakeup.set()
-            quiet = min(max(again_at - time.monotonic(), 0), QUIET_SECONDS)
+            quiet = max(again_at - time.monotonic(), 0)
             await self._wakeup.next_tick(watchdog, _IDLE_SECONDS, quiet)
 
     async def check(self) -> bool:
