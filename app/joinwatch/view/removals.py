@@ -26,6 +26,17 @@ class Removals:
         self._view = view
         self._at = at
 
+    def under_way(self) -> set[str]:
+        """The names of the Nodes that it covers."""
+        if not (named := self._events.keys() | self._ends.keys()):
+            return {node.name for node in self._view.nodes if node.removal}
+        return {
+            node.name
+            for node in self._view.nodes
+            if (node.removal or node.name in named or node.provider_id in named)
+            and self.covers(node)
+        }
+
     def covers(self, node: Node) -> bool:
         if node.removal:
             return True

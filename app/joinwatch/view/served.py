@@ -34,6 +34,9 @@ class Probes:
         probe = self._by_node.get(node.name) if node else None
         return probe if probe and node and probe.node_uid == node.uid else None
 
+    def named(self, node: str) -> Probe | None:
+        return self._by_node.get(node)
+
     def put(self, probe: Probe) -> Probe | None:
         """Returns the one that it replaces."""
         old, self._by_node[probe.node] = self._by_node.get(probe.node), probe

@@ -20,6 +20,12 @@ class AuditChanged(Value, frozen=True):
     summary: AuditSummary
 
 
+class AuditsOutdated(Value, frozen=True):
+    """`Auditor.summary` may now give another answer for a request of each of these nodes."""
+
+    nodes: tuple[str | None, ...]
+
+
 class IntentRecorded(Value, frozen=True):
     """The ledger has a decision's intent, and the write to the cluster is next."""
 

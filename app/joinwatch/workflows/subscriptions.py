@@ -15,7 +15,6 @@ from joinwatch.view.events import (
     CertificateChanged,
     CertificateDropped,
     Change,
-    ClaimEventSeen,
     DeclarationChanged,
     DistributionChanged,
     DnsChanged,
@@ -25,11 +24,9 @@ from joinwatch.view.events import (
     NodeChanged,
     NodeEventSeen,
     NodeForgotten,
-    PodsChanged,
     PolicyChanged,
     ProbeChanged,
     RequestChanged,
-    ServerVersionChanged,
     SourceChanged,
 )
 from joinwatch.workflows.apiserver_audit.provenance import TOPIC as CALLS_TOPIC
@@ -38,6 +35,7 @@ from joinwatch.workflows.approvers.acknowledgements import TOPIC as ACKNOWLEDGED
 from joinwatch.workflows.events import (
     AuditChanged,
     Audited,
+    AuditsOutdated,
     BeganLeading,
     CallsSeen,
     Decided,
@@ -168,12 +166,9 @@ def _subscribe_to_view(cluster: "Cluster") -> None:
         auditor.on_declaration,
         automation.on_declaration,
         joins.on_declaration,
-        cluster.problems.outdate,
+        cluster.problems.on_view_changed,
     )
     on(NodeForgotten, auditor.on_node_forgotten, joins.on_node_forgotten)
-    on(ClaimEventSeen, cluster.problems.outdate)
-    on(PodsChanged, cluster.problems.outdate)
-    on(ServerVersionChanged, cluster.problems.outdate)
     # These loops sleep while they have nothing to do.
     for counted in (RequestChanged, LeftOut, SourceChanged):
         on(counted, cluster.timelines.sampler.wake)
@@ -182,13 +177,14 @@ def _subscribe_to_view(cluster: "Cluster") -> None:
     # A cause's rule may read anything in the view.
     removals: list[type[Value]] = [LeftOut, NodeForgotten, CertificateDropped, ApproverDropped]
     for kind in [*removals, *Change.__subclasses__()]:
-        on(kind, cluster.problems.outdate)
+        on(kind, cluster.problems.on_view_changed)
 
 
 def _subscribe_to_workflows(cluster: "Cluster") -> None:
     on = cluster.view.events.on
     on(Audited, cluster.final_audits.on_audited, cluster.two_people.on_audited)
     on(AuditChanged, cluster.feed.on_audit_changed, cluster.automation.on_audit_changed)
+    on(AuditsOutdated, cluster.problems.on_audits_outdated)
     on(IntentRecorded, cluster.final_audits.on_intent)
     on(Decided, cluster.event_poster.on_decided)
     on(CallsSeen, cluster.problems.outdate)

@@ -53,27 +53,31 @@ def pod(crash_looping, name="kcm-1"):
     return ControllerPod(name, name, 7, crash_looping)
 
 
+def put(view, call_series, thing):
+    if isinstance(thing, CallSeries):
+        call_series[thing.key] = thing
+    elif isinstance(thing, ControllerLease):
+        view.controller_lease = thing
+    elif isinstance(thing, ControllerPod):
+        view.controller_pods[thing.uid] = thing
+    elif isinstance(thing, NodePods):
+        view.put_pods(thing)
+    elif isinstance(thing, ServerVersion):
+        view.put_server_version(thing)
+    elif isinstance(thing, ClaimEvent):
+        view.put_claim_event(thing)
+    elif isinstance(thing, NodeEvent):
+        view.put_event(thing)
+    elif thing is OPENSHIFT:
+        view.is_openshift = True
+    else:
+        scenes.put(view, thing)
+
+
 def diagnose(*things, at=LATER, held=None, rules=RULES, **options):
     view, call_series = scenes.scene(), {}
     for thing in things:
-        if isinstance(thing, CallSeries):
-            call_series[thing.key] = thing
-        elif isinstance(thing, ControllerLease):
-            view.controller_lease = thing
-        elif isinstance(thing, ControllerPod):
-            view.controller_pods[thing.uid] = thing
-        elif isinstance(thing, NodePods):
-            view.put_pods(thing)
-        elif isinstance(thing, ServerVersion):
-            view.put_server_version(thing)
-        elif isinstance(thing, ClaimEvent):
-            view.put_claim_event(thing)
-        elif isinstance(thing, NodeEvent):
-            view.put_event(thing)
-        elif thing is OPENSHIFT:
-            view.is_openshift = True
-        else:
-            scenes.put(view, thing)
+        put(view, call_series, thing)
     context = Context(view, at, GRACE, Auditor(view).summary, call_series=call_series, **options)
     diagnosis = Diagnosis(context, rules, held or {})
     list(diagnosis.steps())

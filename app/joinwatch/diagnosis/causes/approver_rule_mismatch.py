@@ -78,7 +78,7 @@ def approver_denies(context: Context, subject: tuple[str, Kind]) -> Problem | No
 
 @CAUSE.rule(subjects.waits)
 def approver_skips(context: Context, wait: Wait) -> Problem | None:
-    usual = usual_approver(context, wait) if context.view.approvers else None
+    usual = usual_approver(context, wait)
     if not usual or usual.decision.at <= wait.since or not is_unexplained(context, wait):
         return None
     if context.has(wait.node, Cause.BOOTSTRAP_RBAC_MISSING):

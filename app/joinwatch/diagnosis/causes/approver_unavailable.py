@@ -19,7 +19,9 @@ from joinwatch.diagnosis.problems.approvers import (
     is_built_in,
     is_unexplained,
     last_decision,
+    longest,
     openshift_approver_handles,
+    unexplained_kind,
     usual_approver,
 )
 from joinwatch.diagnosis.problems.context import Context, Wait
@@ -82,10 +84,10 @@ def _is_for(pod: Pod, wait: Wait) -> bool:
 
 def _unscheduled(context: Context) -> Iterator[tuple[Pod, list[Wait]]]:
     """For each kind of request, an approver's pod that has no node, and those who wait for it."""
-    waits = [wait for wait in context.waits.values() if is_unexplained(context, wait)]
-    for kind in {wait.request.kind for wait in waits}:
+    groups = context.waits_by(unexplained_kind)
+    for kind in sorted(groups):
         for pod in unschedulable(context, Duty.APPROVER):
-            own = [each for each in waits if each.request.kind is kind and _is_for(pod, each)]
+            own = [each for each in groups[kind] if _is_for(pod, each)]
             # A later approval shows that another replica works.
             own = [
                 w
@@ -100,7 +102,7 @@ def _unscheduled(context: Context) -> Iterator[tuple[Pod, list[Wait]]]:
 @CAUSE.rule(_unscheduled)
 def approver_has_no_node(context: Context, subject: tuple[Pod, list[Wait]]) -> Problem:
     pod, waits = subject
-    oldest = min(waits, key=lambda wait: (wait.since, wait.node))
+    oldest = longest(waits)
     text, describe = pod_step(context, pod)
     return problem(
         CAUSE.id,
@@ -115,26 +117,32 @@ def approver_has_no_node(context: Context, subject: tuple[Pod, list[Wait]]) -> P
     )
 
 
+def _stalled_approver(context: Context, wait: Wait) -> Approver | None:
+    usual = usual_approver(context, wait)
+    if not usual or usual.program == OURSELVES or usual.decision.at > wait.since:
+        return None
+    # An installer approves a node once, and is not expected back when its address changes.
+    if asks_for_other_names(context, wait) or not is_unexplained(context, wait):
+        return None
+    told = not wait.request.is_bootstrap or context.has(None, Cause.CONTROLLER_MANAGER_DOWN)
+    return None if is_built_in(usual) and told else usual
+
+
 def _stalled(context: Context) -> Iterable[tuple[Approver, list[Wait]]]:
     stalled: dict[tuple[str, Kind], tuple[Approver, list[Wait]]] = {}
-    podless = {wait.request.uid for _, waits in _unscheduled(context) for wait in waits}
-    for wait in context.waits.values():
-        # An installer approves a node once, and is not expected back when its address changes.
-        if wait.request.uid in podless or asks_for_other_names(context, wait):
-            continue
-        usual = usual_approver(context, wait) if context.view.approvers else None
-        if not usual or usual.program == OURSELVES or usual.decision.at > wait.since:
-            continue
-        told = context.has(None, Cause.CONTROLLER_MANAGER_DOWN) or not wait.request.is_bootstrap
-        if is_unexplained(context, wait) and not (is_built_in(usual) and told):
-            stalled.setdefault((usual.program, usual.kind), (usual, []))[1].append(wait)
+    groups = context.waits_by(_stalled_approver)
+    podless = {w.request.uid for _, own in _unscheduled(context) for w in own} if groups else ()
+    # One program may approve first requests and renewals. Quote the later of the two.
+    for usual in sorted(groups, key=lambda each: (each.decision.at, each.key), reverse=True):
+        if waits := [wait for wait in groups[usual] if wait.request.uid not in podless]:
+            stalled.setdefault((usual.program, usual.kind), (usual, []))[1].extend(waits)
     return stalled.values()
 
 
 @CAUSE.rule(_stalled)
 def approver_went_quiet(context: Context, subject: tuple[Approver, list[Wait]]) -> Problem:
     approver, waits = subject
-    oldest = min(waits, key=lambda wait: (wait.since, wait.node))
+    oldest = longest(waits)
     name = approver_name(approver)
     repair = (
         "Its binding for bootstrap requests may be gone."

@@ -75,7 +75,7 @@ def _nameless(context: Context) -> Iterable[Machine | Host]:
 
 @CAUSE.rule(_nameless, WITH_MACHINES)
 def nameless_machine(context: Context, item: Machine | Host) -> Problem | None:
-    if item.label in context.blamed or (isinstance(item, Machine) and item.deleting):
+    if context.is_blamed(item.label) or (isinstance(item, Machine) and item.deleting):
         return None
     host = context.view.inventory.host_of(item) if isinstance(item, Machine) else None
     # A machine that has joined files no first request.

@@ -88,7 +88,7 @@ def _absent(
     since: datetime,
     error: str,
 ) -> Problem | None:
-    if item.label in context.blamed or _has_shown_up(context, [*names, item.name], ips):
+    if context.is_blamed(item.label) or _has_shown_up(context, [*names, item.name], ips):
         return None
     gone = (context.view.nodes.departed.get(name) for name in names)
     since = max([since, *(node.deleted_at for node in gone if node and node.deleted_at)])
@@ -179,7 +179,7 @@ def machine_lost_its_node(context: Context, machine: Machine) -> Problem | None:
 def machine_is_held_up(context: Context, machine: Machine) -> Problem | None:
     if machine.phase not in ("Pending", "Provisioning") or machine.deleting or machine.error:
         return None
-    if machine.label in context.blamed or is_elsewhere(context, machine):
+    if context.is_blamed(machine.label) or is_elsewhere(context, machine):
         return None
     since = machine.phase_since or machine.created_at
     if _has_shown_up(context, [*machine.hostnames, machine.name], machine.ips):
@@ -227,7 +227,7 @@ def host_never_asked(context: Context, host: Host) -> Problem | None:
     return _absent(context, host, list(host.hostnames), list(host.ips), since, host.error)
 
 
-@CAUSE.rule(lambda context: context.view.policy.hosts.values())
+@CAUSE.rule(subjects.policy_hosts)
 def policy_host_never_asked(context: Context, host: PolicyHost) -> Problem | None:
     if host.spare or _has_shown_up(context, [host.name], host.addresses):
         return None

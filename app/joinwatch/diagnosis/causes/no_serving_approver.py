@@ -9,7 +9,7 @@ from joinwatch.diagnosis.definition import Advice, CauseDefinition, Folding
 from joinwatch.diagnosis.output import Finding, Output
 from joinwatch.diagnosis.platforms import Platform
 from joinwatch.diagnosis.problems import subjects
-from joinwatch.diagnosis.problems.approvers import NODE_FAULTS, is_unexplained
+from joinwatch.diagnosis.problems.approvers import NODE_FAULTS, longest, unexplained_kind
 from joinwatch.diagnosis.problems.context import Context
 from joinwatch.diagnosis.problems.wording import decide, listed, problem, waiting
 from joinwatch.model.causes import Cause
@@ -39,10 +39,10 @@ def nobody_approves_serving(context: Context, _: None) -> Problem | None:
         return None
     if any(Kind.SERVING in each.auto for each in view.policy.rules):
         return None
-    waits = [wait for wait, _ in subjects.serving_waits(context) if is_unexplained(context, wait)]
+    waits = context.waits_by(unexplained_kind).get(Kind.SERVING)
     if not waits or any(kind is Kind.SERVING for _, kind in view.certificates):
         return None
-    oldest = min(waits, key=lambda wait: (wait.since, wait.node))
+    oldest = longest(waits)
     automate = "To automate this, add a policy rule with auto: [serving]."
     return problem(
         CAUSE.id,

@@ -17,10 +17,11 @@ from joinwatch.diagnosis.log_rule import (
 )
 from joinwatch.diagnosis.platforms import RANCHER, Platform
 from joinwatch.diagnosis.problems import subjects
-from joinwatch.diagnosis.problems.context import Context, Wait, alike
+from joinwatch.diagnosis.problems.context import Context, Wait
 from joinwatch.diagnosis.problems.machines import linked_machine
 from joinwatch.diagnosis.problems.refusals import about_refusal, came_up, is_ongoing
 from joinwatch.diagnosis.problems.rule import WITH_MACHINES
+from joinwatch.diagnosis.problems.spellings import alike
 from joinwatch.diagnosis.problems.subjects import sighted
 from joinwatch.diagnosis.problems.wording import Step, about_wait, advised, kubectl, listed, problem
 from joinwatch.model.api_calls import CallKind, CallSeries

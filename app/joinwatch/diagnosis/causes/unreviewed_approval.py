@@ -1,11 +1,11 @@
 """Someone else approved a kubelet request that needed review."""
 
-from collections.abc import Iterable
 from datetime import timedelta
 
 from msgspec.structs import replace
 
 from joinwatch.diagnosis.definition import CauseDefinition
+from joinwatch.diagnosis.problems import subjects
 from joinwatch.diagnosis.problems.context import Context
 from joinwatch.diagnosis.problems.unsafe import about_approval
 from joinwatch.model.audit import AuditTiming, Objection, Verdict
@@ -23,10 +23,6 @@ CAUSE = CauseDefinition(
 
 _FROM_RECORDS = ("expected-node", "machine", "addresses")
 _NEW_NODE = timedelta(minutes=1)
-
-
-def _objected_to(context: Context) -> Iterable[Request]:
-    return [each for each in context.view.requests if each.final_objection]
 
 
 def _records_were_late(
@@ -54,7 +50,7 @@ def _why_unexpected(context: Context, request: Request) -> Cause | None:
     return None
 
 
-@CAUSE.rule(_objected_to)
+@CAUSE.rule(subjects.requests.where(lambda request: request.final_objection))
 def approved_without_review(context: Context, request: Request) -> Problem | None:
     decision, objection = request.decision, request.final_objection
     if not (decision and decision.approved and objection) or request.uid in context.acknowledged:

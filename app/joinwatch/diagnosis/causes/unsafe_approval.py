@@ -1,8 +1,7 @@
 """Someone else approved a kubelet request that our audit blocks."""
 
-from collections.abc import Iterable
-
 from joinwatch.diagnosis.definition import CauseDefinition
+from joinwatch.diagnosis.problems import subjects
 from joinwatch.diagnosis.problems.context import Context
 from joinwatch.diagnosis.problems.unsafe import about_approval, why_unsafe
 from joinwatch.model.audit import Verdict
@@ -17,12 +16,7 @@ CAUSE = CauseDefinition(
 )
 
 
-def _blocked(context: Context) -> Iterable[Request]:
-    blocked = (each for each in context.view.requests if each.final_verdict is Verdict.BLOCKED)
-    return sorted(blocked, key=lambda request: (request.created_at, request.uid))
-
-
-@CAUSE.rule(_blocked)
+@CAUSE.rule(subjects.requests.where(lambda request: request.final_verdict is Verdict.BLOCKED))
 def blocked_yet_approved(context: Context, request: Request) -> Problem | None:
     decision = request.decision
     if request.kind is Kind.OTHER or decision is None or not decision.approved:

@@ -1,16 +1,16 @@
 """A kubelet request that the audit blocks is waiting, and any approver could still approve it."""
 
-from collections.abc import Iterable
 from heapq import nlargest
 
 from joinwatch.diagnosis.definition import CauseDefinition, Folding
+from joinwatch.diagnosis.problems import subjects
 from joinwatch.diagnosis.problems.context import Context
 from joinwatch.diagnosis.problems.unsafe import why_unsafe
 from joinwatch.diagnosis.problems.wording import joinwatch, problem
 from joinwatch.model.audit import Verdict
 from joinwatch.model.causes import Cause
 from joinwatch.model.problems import Problem
-from joinwatch.model.requests import Kind, Request
+from joinwatch.model.requests import Request
 from joinwatch.model.value import rfc3339
 from joinwatch.view.backlog import Group
 
@@ -28,19 +28,12 @@ CAUSE = CauseDefinition(
 _EXAMINED = 20
 
 
-def _groups(context: Context) -> Iterable[Group]:
-    backlog = context.view.requests.backlog.values()
-    # `quarantined-node-active` reports the requests of a quarantined name.
-    quarantined = context.view.declared.quarantines
-    return [g for g in backlog if g.kind is not Kind.OTHER and g.node not in quarantined]
-
-
 def _likeliest(request: Request) -> tuple[object, ...]:
     suspect = request.blocked_on_arrival and not request.content.unreadable
     return suspect, not request.superseded, request.order
 
 
-@CAUSE.rule(_groups)
+@CAUSE.rule(subjects.backlog)
 def blocked_and_waiting(context: Context, group: Group) -> Problem | None:
     # Superseded ones too: filing an honest request afterwards must not hide an unsafe one.
     candidates = (each for each in group if each.blocked_on_arrival or not each.superseded)
@@ -49,6 +42,9 @@ def blocked_and_waiting(context: Context, group: Group) -> Problem | None:
         if audit.verdict is Verdict.BLOCKED and (
             why := why_unsafe(context, request, audit.headline)
         ):
+            # `quarantined-node-active` reports the requests of a quarantined name.
+            if group.node in context.view.declared.quarantines:
+                return None
             return problem(
                 CAUSE.id,
                 request.node,

@@ -1,7 +1,7 @@
 """The node's version is outside the range that the control plane supports."""
 
 import re
-from collections.abc import Iterator
+from functools import lru_cache
 
 from joinwatch.diagnosis.common import KUBELET_STOPS
 from joinwatch.diagnosis.definition import Advice, CauseDefinition, Folding
@@ -12,6 +12,7 @@ from joinwatch.diagnosis.phrases import (
     REST,
 )
 from joinwatch.diagnosis.platforms import Platform
+from joinwatch.diagnosis.problems import subjects
 from joinwatch.diagnosis.problems.context import Context
 from joinwatch.diagnosis.problems.nodes import (
     advised_for,
@@ -39,6 +40,7 @@ CAUSE = CauseDefinition(
 _VERSION = re.compile(r"v?1\.(\d{1,3})\.")
 
 
+@lru_cache(maxsize=64)
 def _skew(kubelet: str, server: str) -> str:
     """How the kubelet breaks Kubernetes' version skew policy. Empty if it does not."""
     ours, theirs = _VERSION.match(kubelet), _VERSION.match(server)
@@ -51,18 +53,12 @@ def _skew(kubelet: str, server: str) -> str:
     return f"is more than {allowed} minor versions behind" if behind > allowed else ""
 
 
-def _skewed(context: Context) -> Iterator[tuple[Node, str]]:
-    if server := context.view.server_version:
-        versions = {node.kubelet_version for node in context.staying}
-        skews = {version: _skew(version, server.text) for version in versions}
-        for node in context.staying:
-            if skew := skews[node.kubelet_version]:
-                yield node, f"{skew} the API server's {server.text}"
-
-
-@CAUSE.rule(_skewed, (NODES,))
-def kubelet_is_out_of_range(context: Context, subject: tuple[Node, str]) -> Problem | None:
-    node, skew = subject
+@CAUSE.rule(subjects.staying_nodes(), (NODES,))
+def kubelet_is_out_of_range(context: Context, node: Node) -> Problem | None:
+    server = context.view.server_version
+    if server is None or not (how := _skew(node.kubelet_version, server.text)):
+        return None
+    skew = f"{how} the API server's {server.text}"
     # During an upgrade, the version that we hold for the API server can be a minute old.
     since = context.lasting((CAUSE.id, node.name, ""))
     if since is None:

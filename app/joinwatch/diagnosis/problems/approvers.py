@@ -1,7 +1,9 @@
 """Who usually approves a request, and whether that approver is to blame for a wait."""
 
-from joinwatch.diagnosis.problems.context import Context, Wait
-from joinwatch.model.actors import OURSELVES
+from collections.abc import Iterable
+from operator import attrgetter
+
+from joinwatch.diagnosis.problems.context import Context, Wait, is_automated
 from joinwatch.model.causes import Cause
 from joinwatch.model.names import OPENSHIFT_BOOTSTRAPPER
 from joinwatch.model.requests import Approver, Decision, Kind, Request
@@ -17,13 +19,18 @@ NODE_FAULTS = (
 )
 
 
-def is_automated(program: str) -> bool:
-    return program not in (OURSELVES, "oc") and not program.startswith("kubectl")
-
-
 def is_unexplained(context: Context, wait: Wait) -> bool:
     orphan = not wait.request.is_bootstrap and not context.view.nodes.get(wait.node)
     return wait.looks_honest and not orphan and not context.has(wait.node, *NODE_FAULTS)
+
+
+def unexplained_kind(context: Context, wait: Wait) -> Kind | None:
+    """For `Context.waits_by`."""
+    return wait.request.kind if is_unexplained(context, wait) else None
+
+
+def longest(waits: Iterable[Wait]) -> Wait:
+    return min(waits, key=attrgetter("since", "node"))
 
 
 def asks_for_other_names(context: Context, wait: Wait) -> bool:
@@ -48,15 +55,7 @@ def last_denial(context: Context, node: str, kind: Kind) -> tuple[Request, Decis
 
 def usual_approver(context: Context, wait: Wait) -> Approver | None:
     """The last program to approve this sort of request, unless joinwatch had taken over."""
-    sort = wait.request.kind, wait.request.is_bootstrap
-    candidates = [
-        each
-        for each in context.view.approvers.values()
-        if (each.kind, each.bootstrap) == sort
-        if is_automated(each.program)
-        or (each.program == OURSELVES and each.decision.at < wait.since)
-    ]
-    return max(candidates, key=lambda each: each.decision.at, default=None)
+    return max(context.approvers_of(wait), key=lambda each: each.decision.at, default=None)
 
 
 def is_built_in(approver: Approver) -> bool:

@@ -1,22 +1,26 @@
 """What the rules read during one pass, and what they have found so far."""
 
-from collections.abc import Callable, Container, Iterator, Mapping
+from collections.abc import Callable, Container, Hashable, Mapping
 from datetime import datetime, timedelta
 from functools import cached_property
+from typing import TypeVar
 
 from joinwatch.diagnosis.platforms import Platform
+from joinwatch.diagnosis.problems.spellings import Spellings
+from joinwatch.model.actors import OURSELVES
 from joinwatch.model.api_calls import CallSeries
 from joinwatch.model.audit import AuditSummary, Verdict
 from joinwatch.model.causes import Cause
 from joinwatch.model.inventory import Machine, NodeClaim
-from joinwatch.model.names import canonical_dns, first_label, is_ip
 from joinwatch.model.nodes import Node
 from joinwatch.model.pods import NodePods
 from joinwatch.model.problems import Problem, ProblemKey
-from joinwatch.model.requests import KIND_OF_SIGNER, Kind, Request
+from joinwatch.model.requests import KIND_OF_SIGNER, Approver, Kind, Request
 from joinwatch.model.value import Value
 from joinwatch.view.cluster import ClusterView
 from joinwatch.view.removals import Removals
+
+K = TypeVar("K", bound=Hashable)
 
 
 class Wait(Value, frozen=True):
@@ -70,7 +74,7 @@ class Context:
         # The waits that have outlasted the grace, and what the rules have found so far.
         self.waits: dict[tuple[str, Kind], Wait] = {}
         self.found: dict[ProblemKey, Problem] = {}
-        self.blamed: set[str] = set()
+        self._blamed: set[str] = set()
         self._by_node: dict[str, list[Problem]] = {}
         self.removals = Removals(view, at)
         # The nodes whose pods the rules asked for, in that order.
@@ -114,7 +118,7 @@ class Context:
     def unissued(self) -> list[tuple[str, Kind]]:
         """Each node and kind that has a request without a certificate."""
         pairs = {(r.node, r.signer) for r in self.view.requests if r.node and not r.issued}
-        return [(node, KIND_OF_SIGNER[by]) for node, by in pairs if by in KIND_OF_SIGNER]
+        return sorted((node, KIND_OF_SIGNER[by]) for node, by in pairs if by in KIND_OF_SIGNER)
 
     @cached_property
     def machines(self) -> list[Machine]:
@@ -143,7 +147,7 @@ class Context:
     @cached_property
     def leaving(self) -> set[str]:
         """The names of the Nodes that are being removed on purpose."""
-        return {node.name for node in self.view.nodes if self.removals.covers(node)}
+        return self.removals.under_way()
 
     @cached_property
     def staying(self) -> list[Node]:
@@ -176,7 +180,7 @@ class Context:
         """If two problems have the same key, the first one is kept."""
         if self.found.setdefault(problem.key, problem) is problem:
             self._by_node.setdefault(problem.node or "", []).append(problem)
-            self.blamed.add(problem.subject)
+            self._blamed.add(problem.subject)
 
     def found_on(self, node: str | None) -> list[Problem]:
         return self._by_node.get(node or "", [])
@@ -184,32 +188,40 @@ class Context:
     def has(self, node: str | None, *causes: Cause) -> bool:
         return any(problem.cause in causes for problem in self.found_on(node))
 
+    def is_blamed(self, subject: str) -> bool:
+        """Whether a problem about this Machine or host has been found already."""
+        return subject in self._blamed
+
     def namesakes(self, name: str) -> list[tuple[str, str]]:
         """Other spellings of a name, each with where it was seen."""
-        return [pair for pair in self._spellings.get(_stem(name), ()) if alike(name, pair[0])]
+        return self._spellings.namesakes(name)
 
     @cached_property
-    def _spellings(self) -> dict[str, list[tuple[str, str]]]:
-        index: dict[str, list[tuple[str, str]]] = {}
-        for name, where in self._known_names():
-            index.setdefault(_stem(name), []).append((name, where))
-        return index
+    def _spellings(self) -> Spellings:
+        return Spellings(self.view)
 
-    def _known_names(self) -> Iterator[tuple[str, str]]:
-        view = self.view
-        yield from ((node.name, "a Node") for node in view.nodes)
-        yield from ((name, item.label) for item in view.inventory for name in item.hostnames)
-        yield from ((name, "a policy host") for name in view.policy.hosts)
-        # A kubelet that cannot register still posts Events under the name that it wants.
-        for name in sorted({event.node for event in view.nodes.recent_events}):
-            yield name, "a Node Event"
+    def approvers_of(self, wait: Wait) -> list[Approver]:
+        """The programs that approved this sort of request, and joinwatch if only before it came."""
+        sort = wait.request.kind, wait.request.is_bootstrap
+        return [
+            each
+            for each in self.view.approvers.values()
+            if (each.kind, each.bootstrap) == sort
+            if is_automated(each.program)
+            or (each.program == OURSELVES and each.decision.at < wait.since)
+        ]
+
+    def waits_by(self, classify: "Callable[[Context, Wait], K | None]") -> Mapping[K, list[Wait]]:
+        """The waits in groups, in no order, without those for which `classify` gives None.
+
+        Pass a module's function: it is remembered, and asked again only about what has changed.
+        """
+        groups: dict[K, list[Wait]] = {}
+        for wait in self.waits.values():
+            if (group := classify(self, wait)) is not None:
+                groups.setdefault(group, []).append(wait)
+        return groups
 
 
-def _stem(name: str) -> str:
-    return first_label(name).lower()
-
-
-def alike(one: str, other: str) -> bool:
-    """Whether two names differ only by a domain on one of them, by case or by a final dot."""
-    short, long = sorted((canonical_dns(one), canonical_dns(other)), key=len)
-    return one != other and not is_ip(long) and (short == long or long.startswith(short + "."))
+def is_automated(program: str) -> bool:
+    return program not in (OURSELVES, "oc") and not program.startswith("kubectl")

@@ -1,4 +1,4 @@
-"""Runs every rule once, in small steps so that the caller can yield to the event loop."""
+"""The full pass: every rule once, in small steps so that the caller can yield to the event loop."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import timedelta
@@ -6,7 +6,7 @@ from datetime import timedelta
 from msgspec.structs import replace
 
 from joinwatch.diagnosis.problems.context import Context, Wait
-from joinwatch.diagnosis.problems.folding import roots_of
+from joinwatch.diagnosis.problems.folding import roots_of, settled
 from joinwatch.diagnosis.problems.rule import Rule
 from joinwatch.model.audit import Verdict
 from joinwatch.model.problems import Problem, ProblemKey
@@ -31,33 +31,18 @@ class Diagnosis:
     def steps(self) -> Iterator[None]:
         context = self.context
         for node, kind in list(context.view.requests.backlog):
-            if node and kind is not Kind.OTHER and (wait := _overdue_wait(context, node, kind)):
+            if node and kind is not Kind.OTHER and (wait := overdue_wait(context, node, kind)):
                 context.waits[node, kind] = wait
             yield
         for rule in self._rules:
-            can_see = self._can_see(rule)
-            if can_see:
+            if sees := can_see(context, rule):
                 yield from self._apply(rule)
-            if not can_see or rule.name in self.crashes:
+            if not sees or rule.name in self.crashes:
                 for problem in [p for p in self._held.values() if p.rule == rule.name]:
                     context.add(replace(problem, stale=True))
         for problem, root in roots_of(context):
-            key = problem.key
-            before = self._held.get(key)
-            # The first evidence may be gone by now, and `since` is part of the problem's id.
-            since = before.since if before else problem.since
-            problem = replace(problem, since=since, caused_by=root)
-            self.open[key] = before if before and before == problem else problem
+            self.open[problem.key] = settled(problem, root, self._held.get(problem.key))
             yield
-
-    def _can_see(self, rule: Rule) -> bool:
-        context, settling = self.context, timedelta(seconds=rule.settle_seconds)
-        for source in context.view.sources.values():
-            if source.name in rule.needs or source.role in rule.needs:
-                regained_at = context.regained_at.get(source.name)
-                if not source.known or (regained_at and not context.passed(regained_at + settling)):
-                    return False
-        return True
 
     def _apply(self, rule: Rule) -> Iterator[None]:
         subjects = []
@@ -74,11 +59,21 @@ class Diagnosis:
             yield
 
 
+def can_see(context: Context, rule: Rule) -> bool:
+    settling = timedelta(seconds=rule.settle_seconds)
+    for source in context.view.sources.values():
+        if source.name in rule.needs or source.role in rule.needs:
+            regained_at = context.regained_at.get(source.name)
+            if not source.known or (regained_at and not context.passed(regained_at + settling)):
+                return False
+    return True
+
+
 def _is_suspect(context: Context, request: Request) -> bool:
     return context.audit(request).verdict is Verdict.BLOCKED
 
 
-def _overdue_wait(context: Context, node: str, kind: Kind) -> Wait | None:
+def overdue_wait(context: Context, node: str, kind: Kind) -> Wait | None:
     group = context.view.requests.backlog.get((node, kind))
     if group is None or not group.current:
         return None

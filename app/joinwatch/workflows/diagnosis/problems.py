@@ -1,6 +1,7 @@
 """Keeps the list of open problems current, and puts each opening and closing in the history."""
 
 import asyncio
+from collections.abc import Iterable, Mapping
 from datetime import datetime, timedelta
 
 import structlog
@@ -9,8 +10,8 @@ from msgspec.structs import replace
 from joinwatch.aio import Turn, Wakeup
 from joinwatch.diagnosis.catalogue import RULES
 from joinwatch.diagnosis.problems import coverage, folding
-from joinwatch.diagnosis.problems.context import Context
 from joinwatch.diagnosis.problems.diagnose import Diagnosis
+from joinwatch.diagnosis.problems.incremental.diagnosis import IncrementalDiagnosis, KeptContext
 from joinwatch.model.history import Fact, Page
 from joinwatch.model.matching import Matcher
 from joinwatch.model.problems import Problem, ProblemGroup, ProblemKey, UnconnectedSource
@@ -25,6 +26,7 @@ from joinwatch.view.events import (
 from joinwatch.workflows.apiserver_audit.receiver import AuditReceiver
 from joinwatch.workflows.approvers.acknowledgements import Acknowledgements
 from joinwatch.workflows.events import (
+    AuditsOutdated,
     PodsWanted,
     ProblemsChanged,
 )
@@ -44,8 +46,12 @@ _MAX_REST_SECONDS = 5.0
 
 async def finish(diagnosis: Diagnosis) -> float:
     """Run a pass without holding up the event loop. Returns the seconds of work that it took."""
+    return await _in_turns(diagnosis.steps())
+
+
+async def _in_turns(steps: Iterable[None]) -> float:
     worked, turn = 0.0, Turn()
-    for _ in diagnosis.steps():
+    for _ in steps:
         if turn.over:
             worked += turn.spent
             await turn.give_way()
@@ -70,8 +76,8 @@ class Problems:
         self._history = history
         self._grace = grace
         self._acknowledgements = acknowledgements
-        self._open: dict[ProblemKey, Problem] = {}
-        self._noticed: dict[ProblemKey, datetime] = {}
+        self._diagnosis = IncrementalDiagnosis(RULES)
+        self._open = self._diagnosis.open
         self._crashed: set[str] = set()
         self._regained_at: dict[str, datetime] = {}
         self._attentive_since = now()
@@ -112,6 +118,15 @@ class Problems:
         self._outdated = True
         self._wakeup.set()
 
+    def on_view_changed(self, event: Value) -> None:
+        self._diagnosis.changes.note(event)
+        self.outdate(event)
+
+    def on_audits_outdated(self, event: AuditsOutdated) -> None:
+        for node in event.nodes:
+            self._diagnosis.changes.note_name(node)
+        self.outdate(event)
+
     def on_source(self, change: SourceChanged) -> None:
         self._judged = False
         if change.old and change.old.blind and change.new.known:
@@ -144,7 +159,8 @@ class Problems:
         if self._view.state is ClusterState.SYNCING:
             return 0
         sources, outside = dict(self._view.sources), self._acknowledgements
-        context = Context(
+        diagnosis = self._diagnosis
+        context = KeptContext(
             self._view,
             now(),
             self._grace,
@@ -155,34 +171,34 @@ class Problems:
             regained_at=self._regained_at,
             acknowledged=outside.acknowledged if outside else (),
             imitations=outside.imitations if outside else (),
-            noticed_before=self._noticed | {key: held.since for key, held in self._open.items()},
+            noticed_before=diagnosis.noticed,
         )
-        diagnosis = Diagnosis(context, RULES, self._open)
-        worked = await finish(diagnosis)
+        worked = await _in_turns(diagnosis.steps(context))
         for name in diagnosis.crashes.keys() - self._crashed:
             log.error("a rule crashed", rule=name, exc_info=diagnosis.crashes[name])
         crashed, self._crashed = self._crashed, set(diagnosis.crashes)
-        before, self._open, self._due = self._open, diagnosis.open, context.due
-        self._noticed = context.noticed
+        self._due = diagnosis.due
         self._view.events.publish(PodsWanted(tuple(context.pods_wanted)))
         judged, self._judged = self._judged, sources == self._view.sources
-        if await self._record(before) or (crashed, judged) != (self._crashed, self._judged):
+        changed = await self._record(diagnosis.replaced)
+        diagnosis.replaced = {}
+        if changed or (crashed, judged) != (self._crashed, self._judged):
             self._view.events.publish(ProblemsChanged(len(self._open)))
         return worked
 
-    async def _record(self, before: dict[ProblemKey, Problem]) -> bool:
+    async def _record(self, replaced: Mapping[ProblemKey, Problem | None]) -> bool:
         """Whether anything worth showing has changed."""
         at, facts, changed = now(), [], False
-        for key in before.keys() - self._open.keys():
-            closed = replace(before[key], closed_at=at, stale=False)
-            facts.append(Fact(_OPEN, _stored_key(closed), at, None))
-            facts.append(Fact(_CLOSED, closed.id, at, closed, closed.node))
-        for key, problem in self._open.items():
-            old = before.get(key)
-            if old is None or _gist(old) != _gist(problem):
+        for key, old in replaced.items():
+            problem = self._open.get(key)
+            if problem and (old is None or _gist(old) != _gist(problem)):
                 facts.append(Fact(_OPEN, _stored_key(problem), at, problem, problem.node, True))
-            elif old.stale != problem.stale:
-                changed = True
+            elif problem and old:
+                changed = changed or old.stale != problem.stale
+            elif old:
+                closed = replace(old, closed_at=at, stale=False)
+                facts.append(Fact(_OPEN, _stored_key(closed), at, None))
+                facts.append(Fact(_CLOSED, closed.id, at, closed, closed.node))
         for number, fact in enumerate(facts):
             self._recorder.put(fact)
             if number % 1000 == 999:

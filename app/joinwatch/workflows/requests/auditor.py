@@ -30,7 +30,7 @@ from joinwatch.view.events import (
 )
 from joinwatch.view.evidence import gather
 from joinwatch.view.served import serves_against_audit
-from joinwatch.workflows.events import AuditChanged, Audited
+from joinwatch.workflows.events import AuditChanged, Audited, AuditsOutdated
 
 log = structlog.get_logger()
 
@@ -83,6 +83,8 @@ class Auditor:
         audited_at = now()
         found = self.audit(request)
         old, new = self._published.get(request.uid), found.summary
+        if self._current.get(request.uid, new) != new:
+            self._view.events.publish(AuditsOutdated((request.node,)))
         self._current[request.uid] = self._published[request.uid] = new
         self._note_expiry(request, audited_at)
         self._view.events.publish(Audited(request, found))
@@ -179,7 +181,11 @@ class Auditor:
         self._outdate_uids(request.uid for request in requests)
 
     def _outdate_uids(self, uids: Iterable[str]) -> None:
+        nodes = []
         for uid in uids:
-            self._current.pop(uid, None)
+            if self._current.pop(uid, None) and (request := self._view.requests.get(uid)):
+                nodes.append(request.node)
             self._outdated.add(uid)
             self._wakeup.set()
+        if nodes:
+            self._view.events.publish(AuditsOutdated(tuple(nodes)))
