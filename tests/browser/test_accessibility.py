@@ -52,8 +52,8 @@ async def test_every_page_passes_axe_in_both_themes_and_fits_a_phone(
     await page.goto(f"{cluster}/requests/none")
     await inspect("an error")
     await page.goto(f"{cluster}/backlog/approve")
-    await page.get_by_role("button", name="Approve 3 requests").click()
-    await page.get_by_text("3 of 3 requests approved").wait_for()
+    await page.get_by_role("button", name="Approve 2 requests").click()
+    await page.get_by_text("2 of 2 requests approved").wait_for()
     await inspect("a bulk report")
     assert found == {}
 
