@@ -1,5 +1,10 @@
+ifeq ($(OS),Windows_NT)
+PYTHON ?= python
+BIN := .venv/Scripts
+else
 PYTHON ?= python3
 BIN := .venv/bin
+endif
 INSTALLED := .venv/installed
 # Many images set this, and then every test process compiles every module again.
 unexport PYTHONDONTWRITEBYTECODE

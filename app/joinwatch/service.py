@@ -58,9 +58,14 @@ async def serve(
     settings: Settings, on_start: Callable[[Service], None], dump: Dump | None = None
 ) -> None:
     """Run until SIGINT or SIGTERM."""
-    stop = asyncio.Event()
+    stop, loop = asyncio.Event(), asyncio.get_running_loop()
     for number in (signal.SIGINT, signal.SIGTERM):
-        asyncio.get_running_loop().add_signal_handler(number, stop.set)
+        try:
+            loop.add_signal_handler(number, stop.set)
+        except NotImplementedError:  # On Windows.
+            signal.signal(
+                number, lambda *_: loop.is_closed() or loop.call_soon_threadsafe(stop.set)
+            )
     async with running(settings, dump=dump) as service:
         on_start(service)
         await supervise(service, stop)

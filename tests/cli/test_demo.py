@@ -145,17 +145,29 @@ async def test_a_taken_port_is_one_line_before_anything_is_fetched(demo):
     assert "the port is in use" in line
 
 
+WITHOUT_THE_EXTRA = (
+    "import sys; sys.modules['rattler'] = None; from joinwatch.cli.main import main; main()"
+)
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize(
-    ("lack", "advice"),
+    ("arguments", "why"),
     [
-        ("sys.modules['rattler'] = None", "pip install 'joinwatch[demo]'"),
-        ("platform.system = lambda: 'Darwin'", "docker compose --profile demo up"),
+        (("-c", WITHOUT_THE_EXTRA), "The sandbox fetches its programs with py-rattler"),
+        ((Path(__file__).with_name("like_windows.py"),), "needs Linux, and this is Windows."),
     ],
 )
-async def test_where_the_sandbox_cannot_run_it_says_what_to_do(demo, tmp_path, lack, advice):
+async def test_where_the_sandbox_cannot_run_it_shows_the_dump(demo, tmp_path, arguments, why):
     demo.environment["JOINWATCH_CACHE"] = str(tmp_path / "cache")
-    script = f"import platform, sys; {lack}; from joinwatch.cli.main import main; main()"
-    demo.start(program=(sys.executable, "-c", script))
-    await demo.ends_without_a_trace(2)
-    [line] = demo.output.splitlines()
-    assert advice in line
+    demo.start(program=(sys.executable, *arguments))
+    await demo.says("Ctrl-C stops")
+    assert why in demo.output.partition("This demo is read-only.")[2]
+    url = re.search(r"Sign in: (http://[^/]+)", demo.output)[1]
+    headers = {"Authorization": f"Bearer {TOKEN}"}
+    async with aiohttp.request("GET", f"{url}/clusters/sandbox", headers=headers) as response:
+        page = await response.text()
+    assert why in page
+    assert "read-only, and its nodes and times are staged" in page
+    demo.child.send_signal(signal.SIGINT)
+    await demo.ends_without_a_trace()

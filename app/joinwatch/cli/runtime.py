@@ -1,11 +1,10 @@
 """Runs the service with the interpreter tuned for it."""
 
+import asyncio
 import gc
 import sys
 from collections.abc import Coroutine
 from importlib import import_module
-
-import uvloop
 
 
 def import_logging() -> None:
@@ -27,4 +26,10 @@ def run(service: Coroutine[None, None, None]) -> None:
     # freed.
     gc.freeze()
     gc.set_threshold(20_000, 10, 10)
-    uvloop.run(service)
+    try:
+        import uvloop
+    except ImportError:  # It does not exist for Windows.
+        run_loop = asyncio.run
+    else:
+        run_loop = uvloop.run
+    run_loop(service)

@@ -52,6 +52,7 @@ class DumpInfo(Value, frozen=True, omit_defaults=False):
     Collecting takes minutes, so waits are measured up to `judged_at`, which is no later than the
     Nodes and requests were read. `presumed_unused` has the titles of inventory kinds that the dump
     lacks, and of which its Nodes show no sign. `skipped` has the first of `skipped_count`.
+    `staged` marks the demo's dump, and `staged_because` says why the demo has no live cluster.
     """
 
     name: str
@@ -63,3 +64,5 @@ class DumpInfo(Value, frozen=True, omit_defaults=False):
     presumed_unused: tuple[str, ...] = ()
     skipped: tuple[Skipped, ...] = ()
     skipped_count: int = 0
+    staged: bool = False
+    staged_because: str | None = None

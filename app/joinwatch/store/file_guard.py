@@ -54,7 +54,7 @@ class FileGuard:
             self._checkpoint()
             self._log_identity = _identity(self._log.stat())
             # Kept open: closing any handle on the file would drop SQLite's locks.
-            self._handle = os.open(file, os.O_RDONLY)
+            self._handle = os.open(file, os.O_RDONLY | getattr(os, "O_BINARY", 0))
         except BaseException:
             self._connection.close()
             raise
@@ -63,7 +63,7 @@ class FileGuard:
         self._inherited: int | None = _stamp_in(self._header())
 
     def require_same_file(self) -> None:
-        """Blocks for three system calls.
+        """Blocks for four system calls.
 
         Once the file is lost, this fails until the process ends.
         """
@@ -109,7 +109,9 @@ class FileGuard:
         self._connection.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
 
     def _header(self) -> bytes:
-        return os.pread(self._handle, _HEADER_BYTES, 0)
+        # Windows has no `pread`. The stamp lock keeps these two calls together.
+        os.lseek(self._handle, 0, os.SEEK_SET)
+        return os.read(self._handle, _HEADER_BYTES)
 
     def _look(self) -> Loss | None:
         if (found := _identity_at(self._file)) != self._identity:

@@ -1,6 +1,5 @@
 """Opens a database for use: claims a SQLite file, and brings the schema up to date."""
 
-import fcntl
 import os
 import sqlite3
 from collections.abc import AsyncIterator, Iterator
@@ -23,6 +22,7 @@ from sqlalchemy import (
 from joinwatch.assets import MIGRATIONS
 from joinwatch.model.errors import InvalidInputError
 from joinwatch.store.database import Database, StoreError
+from joinwatch.store.file_lock import lock_now
 from joinwatch.store.locks import MIGRATION_LOCK
 from joinwatch.store.tables import metadata
 
@@ -141,7 +141,7 @@ def _claim(file: Path) -> Iterator[None]:
 
 def _take(lock: int, file: Path) -> None:
     try:
-        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        lock_now(lock)
         os.close(os.open(file, os.O_CREAT | os.O_RDWR, 0o600))
     except BlockingIOError:
         raise InvalidInputError(

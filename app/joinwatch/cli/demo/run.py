@@ -5,13 +5,16 @@ import contextlib
 import socket
 import sys
 
+from joinwatch.cli.demo.dump import show_dump
 from joinwatch.cli.demo.gate import register_gate, try_to_approve
 from joinwatch.cli.demo.sandbox import CLUSTER, DemoPlane, export_line, watching
 from joinwatch.cli.demo.stop import Stop
 from joinwatch.cli.logs import configure_logs
 from joinwatch.cli.serve import sign_in_link
+from joinwatch.model.redaction import redact
 from joinwatch.model.settings import WebSettings
 from joinwatch.model.sources import ClusterState
+from joinwatch.model.text import printable
 from joinwatch.sandbox import binaries
 from joinwatch.sandbox.client import poll
 from joinwatch.sandbox.errors import SandboxError
@@ -34,14 +37,25 @@ Things to try
 Ctrl-C stops the demo and deletes the sandbox."""
 
 
-def run(dashboard: WebSettings, stop: Stop) -> None:
+def run(dashboard: WebSettings, stop: Stop, dump: bool = False) -> None:
     listen(dashboard).close()
     configure_logs(as_json=False, level="warning")
-    binaries.install(*binaries.CONTROL_PLANE)
+    if why := "It was started with --dump." if dump else _install():
+        show_dump(dashboard, why)
+        return
     stop.defer()
     _say(f"Starting a Kubernetes {binaries.KUBERNETES_VERSION} control plane on loopback")
     with socket.create_server(("127.0.0.1", 0)) as webhook, DemoPlane(webhook, stop.check) as plane:
         asyncio.run(_serve(plane, dashboard, stop))
+
+
+def _install() -> str | None:
+    """Why no control plane can run here, if none can."""
+    try:
+        binaries.install(*binaries.CONTROL_PLANE)
+    except SandboxError as error:
+        return printable(redact(str(error).removesuffix(binaries.INSTEAD).strip()), 600)
+    return None
 
 
 async def _serve(plane: DemoPlane, dashboard: WebSettings, stop: Stop) -> None:
