@@ -1,4 +1,4 @@
-# docker compose up                   joinwatch and PostgreSQL; see docs/deployment.md
+# docker compose up                   joinwatch and PostgreSQL; see docs/guides/deployment.md
 # docker compose --profile demo up    the demo alone, which needs no settings
 name: joinwatch
 
@@ -33,13 +33,13 @@ services:
       PGPASSWORD: ${POSTGRES_PASSWORD:-}
       JOINWATCH_KUBECONFIG: /etc/joinwatch/kubeconfig
       JOINWATCH_SIGNING_KEY: /keys/signing-key.pem
-      # Each target is off until .env sets it; see docs/notifications.md.
+      # Each target is off until .env sets it; see docs/guides/notifications.md.
       JOINWATCH_ALERTMANAGER: ${JOINWATCH_ALERTMANAGER:-}
       JOINWATCH_SLACK_WEBHOOK: ${JOINWATCH_SLACK_WEBHOOK:-}
       JOINWATCH_WEBHOOK: ${JOINWATCH_WEBHOOK:-}
       JOINWATCH_WEBHOOK_SECRET: ${JOINWATCH_WEBHOOK_SECRET:-}
       JOINWATCH_EXTERNAL_URL: ${JOINWATCH_EXTERNAL_URL:-}
-      # See docs/kubelet-probe.md. For a CA of your own, put it in the folder that is mounted
+      # See docs/guides/kubelet-probe.md. For a CA of your own, put it in the folder that is mounted
       # below, and JOINWATCH_KUBELET_CA=/etc/joinwatch/kubelet-ca.pem in .env.
       JOINWATCH_PROBE_KUBELETS: ${JOINWATCH_PROBE_KUBELETS:-false}
     read_only: true

@@ -4,7 +4,7 @@ import typer
 
 from joinwatch.cli.main import app
 
-PAGE = (Path(__file__).parents[2] / "docs" / "cli.md").read_text()
+PAGE = (Path(__file__).parents[2] / "docs/reference/cli.md").read_text()
 COMMANDS = typer.main.get_command(app).commands
 
 

@@ -27,7 +27,7 @@ from tests.diagnosis.logs.messages import SAMPLES, items
 from tests.diagnosis.problems.looking import OPENSHIFT, lease, problems
 
 ROOT = Path(__file__).parents[2]
-MANUAL = (ROOT / "docs/troubleshooting.md").read_text("utf-8")
+MANUAL = (ROOT / "docs/guides/troubleshooting.md").read_text("utf-8")
 ALERTS = (ROOT / "deploy/helm/joinwatch/files/alerts.yaml").read_text("utf-8")
 WORDS = {"watch": "watched objects", "audit": "audit webhook", "log": "log"}
 each_cause = pytest.mark.parametrize("cause", DEFINITIONS.values(), ids=list(map(str, DEFINITIONS)))

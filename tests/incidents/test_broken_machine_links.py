@@ -9,7 +9,7 @@ from joinwatch.sandbox.incidents import scenes
 from joinwatch.sandbox.resources import OPENSHIFT_MACHINES
 from tests.fixtures.waiting import eventually
 
-PAGE = Path(__file__).parents[2] / "docs" / "troubleshooting.md"
+PAGE = Path(__file__).parents[2] / "docs/guides/troubleshooting.md"
 
 
 async def test_each_broken_link_is_named_and_the_documented_mend_lasts(stage, oncall, tmp_path):

@@ -1,4 +1,4 @@
-"""Runs the commands of docs/database.md as they are written."""
+"""Runs the commands of docs/guides/database.md as they are written."""
 
 import asyncio
 import os
@@ -12,7 +12,7 @@ import pytest
 
 from tests.cli.stored import append
 
-PAGE = (Path(__file__).parents[2] / "docs" / "database.md").read_text()
+PAGE = (Path(__file__).parents[2] / "docs/guides/database.md").read_text()
 
 
 @pytest.mark.skipif(not shutil.which("sqlite3"), reason="the sqlite3 command is missing")

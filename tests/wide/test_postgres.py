@@ -31,7 +31,7 @@ from tests.wide.hosted_postgres import Standby, pgbouncer
 
 pytestmark = pytest.mark.slow
 
-# docs/database.md promises this one.
+# docs/guides/database.md promises this one.
 OLDEST = "postgresql=14"
 
 

@@ -17,4 +17,5 @@ class Loss(StrEnum):
 
     @property
     def with_advice(self) -> str:
-        return f'{self}. Before you restart, read "A lost or restored database" in docs/database.md'
+        page = "docs/guides/database.md"
+        return f'{self}. Before you restart, read "A lost or restored database" in {page}'

@@ -23,7 +23,7 @@ readPods: false
 listApprovers: false
 
 # Make a TLS handshake with each Node's kubelet, to learn which certificate it serves.
-# A node chooses the address and the port: read docs/kubelet-probe.md first.
+# A node chooses the address and the port: read docs/guides/kubelet-probe.md first.
 probeKubelets:
   enabled: false
   # The CA that signs for kubelets, in PEM. Default: OpenShift's bundle, or the cluster's own CA.

@@ -1,4 +1,4 @@
-"""A verifier written from docs/audit-history.md alone. It shares no code with the product's."""
+"""A verifier written from docs/reference/audit-history.md alone. It shares no product code."""
 
 import hashlib
 import json
@@ -11,7 +11,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 from joinwatch.model.ledger import Action, Outcome
 from tests.formats.history.chains import chain, export, verified
 
-PAGE = (Path(__file__).parents[3] / "docs" / "audit-history.md").read_text()
+PAGE = (Path(__file__).parents[3] / "docs/reference/audit-history.md").read_text()
 HASHED = (
     "previous cluster seq at actor action outcome csr_uid csr_name node reason intent_id evidence"
 )

@@ -1,4 +1,4 @@
-"""docs/api.md, held to the running service."""
+"""docs/reference/api.md, held to the running service."""
 
 import asyncio
 import os
@@ -13,7 +13,7 @@ from joinwatch.web.api.routing import CLUSTER, operations_of
 from tests.fixtures.service import TOKEN
 from tests.web.api.test_explain import LOG
 
-PAGE = (Path(__file__).parents[3] / "docs" / "api.md").read_text()
+PAGE = (Path(__file__).parents[3] / "docs/reference/api.md").read_text()
 
 
 @pytest.mark.skipif(not all(map(shutil.which, ("curl", "jq"))), reason="needs curl and jq")

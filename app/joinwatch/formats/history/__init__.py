@@ -1,4 +1,7 @@
-"""Exports of the audit history, and their verification. docs/audit-history.md is the format."""
+"""Exports of the audit history, and their verification.
+
+docs/reference/audit-history.md is the format.
+"""
 
 from joinwatch.formats.history.chain import START, BrokenChainError, ChainVerifier
 from joinwatch.formats.history.checkpoint import Checkpoint, Link
