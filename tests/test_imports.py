@@ -24,6 +24,7 @@ asyncio.run(open_twice())
 print(*sys.modules)
 
 from kubernetes_asyncio import client, watch
+from sqlalchemy.ext.asyncio import AsyncSession
 assert client.V1Node(kind="Node").kind == "Node" and client.CoreV1Api and watch.Watch
 """
 
@@ -35,7 +36,14 @@ def modules_after(code, *arguments):
 
 
 def test_the_server_leaves_out_large_modules_and_the_library_still_works_whole(sqlite_url):
-    large = {"alembic", "rich", "pygments", "kubernetes_asyncio.client.models.v1_node"}
+    large = {
+        "alembic",
+        "asyncpg",
+        "sqlalchemy.orm",
+        "rich",
+        "pygments",
+        "kubernetes_asyncio.client.models.v1_node",
+    }
     assert modules_after(SERVER, sqlite_url) & large == set()
 
 

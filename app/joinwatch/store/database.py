@@ -9,7 +9,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
-import asyncpg
 from sqlalchemy import URL, ExceptionContext, NullPool, Table, event, make_url
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import ArgumentError, SQLAlchemyError
@@ -19,7 +18,6 @@ from joinwatch.model.errors import InDoubtError, InvalidInputError, UnavailableE
 from joinwatch.model.text import printable
 from joinwatch.store.file_guard import BEGIN_WRITE, FileGuard, FileLostError, GuardedConnection
 from joinwatch.store.loss import Loss
-from joinwatch.store.postgres_connection import Connector, is_shared
 from joinwatch.store.postgres_url import SCHEME, parse_postgres_url
 
 STATEMENT_SECONDS = 20.0
@@ -33,15 +31,6 @@ _SQLITE_READERS = 4
 # one for LISTEN, a replica has at most 18.
 _READERS, _CLUSTERS_READERS = 9, 5
 _WRITERS, _CLUSTERS_WRITERS = 7, 3
-_FAILURES = (
-    SQLAlchemyError,
-    OSError,
-    sqlite3.Error,
-    asyncpg.PostgresError,
-    asyncpg.InterfaceError,
-    # What the next call raises on a session that the server ended while it was idle.
-    asyncpg.InternalClientError,
-)
 
 
 class StoreError(UnavailableError):
@@ -71,13 +60,21 @@ def parse_url(text: str) -> URL:
     raise InvalidInputError(expected)
 
 
+def _is_from_the_database(error: Exception) -> bool:
+    # asyncpg is imported only for PostgreSQL, and its errors have no common base.
+    from_asyncpg = type(error).__module__.partition(".")[0] == "asyncpg"
+    return from_asyncpg or isinstance(error, SQLAlchemyError | OSError | sqlite3.Error)
+
+
 @contextmanager
 def as_store_error(label: str) -> Iterator[None]:
     try:
         yield
     except FileLostError as error:
         raise StoreError(str(error)) from None
-    except _FAILURES as error:
+    except Exception as error:
+        if not _is_from_the_database(error):
+            raise
         cause = getattr(error, "orig", None) or error
         reason = str(cause).partition("\n")[0].rpartition("'>: ")[2] or type(cause).__name__
         # PostgreSQL's classes for a data exception and a limit exceeded.
@@ -102,6 +99,8 @@ class Database:
             # SQLite allows one writer at a time, so writers queue for a pool of one connection.
             self._writer = _sqlite_engine(self.file, BEGIN_WRITE, pool_size=1)
         else:
+            from joinwatch.store.postgres_connection import Connector
+
             postgres_url = parse_postgres_url(url)
             self.label, self._connector = postgres_url.label, Connector(postgres_url)
             # Separate pools, so that a connection that was opened to a standby for reading is never
@@ -132,6 +131,8 @@ class Database:
     async def require_suitable_server(self) -> None:
         """Refuse a PostgreSQL on which our locks would not keep two replicas apart."""
         # A prepared statement would not survive a change of session.
+        from joinwatch.store.postgres_connection import is_shared
+
         options = {"command_timeout": STATEMENT_SECONDS, "statement_cache_size": 0}
         with as_store_error(self.label):
             connection = await self._connector.connect(**options)
