@@ -24,9 +24,12 @@ log = structlog.get_logger()
 _PAGE_SIZE = 500
 _PAGE_SECONDS = 60.0
 _LANDMARK_SECONDS = 1.0
-# A resumed watch has caught up when it pauses for this long. A busy one never pauses.
+# A resumed watch has caught up when it pauses for this long, or for longer on a slow link.
 _CAUGHT_UP_SECONDS = 0.1
-_LONGEST_CATCH_UP_SECONDS = 3.0
+_LONGEST_PAUSE_SECONDS = 2.0
+_PAUSE_STEPS = 4
+# One that has not paused by then has caught up when it reaches the cluster's present version.
+_BUSY_AFTER_SECONDS = 3.0
 # A connection that is refused costs the server nothing, so we try often while it may be restarting.
 _RESTART = timedelta(minutes=5)
 
@@ -185,7 +188,7 @@ class Watcher:
             lines = lines_of(chunks)
             watchdog.back_within(silence)
             if self._behind:
-                await self._catch_up(lines, watchdog, silence)
+                await self._catch_up(lines, watchdog, silence, time.monotonic() - started)
             else:
                 self._go_live()
             async for line in lines:
@@ -198,12 +201,13 @@ class Watcher:
         self._backoff.reset()
 
     async def _catch_up(
-        self, lines: AsyncIterator[bytes], watchdog: Watchdog, silence: float
+        self, lines: AsyncIterator[bytes], watchdog: Watchdog, silence: float, round_trip: float
     ) -> None:
         """Take what we missed before saying that we are live, so that no rule acts on half."""
-        deadline = time.monotonic() + _LONGEST_CATCH_UP_SECONDS
+        seconds = min(max(_CAUGHT_UP_SECONDS, 2 * round_trip), _LONGEST_PAUSE_SECONDS)
+        busy_at, present = time.monotonic() + _BUSY_AFTER_SECONDS, ""
         while not self._live:
-            pause = asyncio.get_running_loop().call_later(_CAUGHT_UP_SECONDS, self._go_live)
+            pause = asyncio.create_task(self._go_live_after(seconds))
             try:
                 line = await anext(lines, None)
             finally:
@@ -211,9 +215,17 @@ class Watcher:
             if line is None:
                 return
             await self._handle(line, watchdog)
+            if not (present or self._live) and time.monotonic() > busy_at:
+                present = (await self._page({"limit": 1}, watchdog)).metadata.version
             watchdog.back_within(silence)
-            if time.monotonic() > deadline:
+            if present and not _is_before(self._version, present):
                 self._go_live()
+
+    async def _go_live_after(self, seconds: float) -> None:
+        # In steps, so that a time in which we were too busy to read does not pass for a pause.
+        for _ in range(_PAUSE_STEPS):
+            await asyncio.sleep(seconds / _PAUSE_STEPS)
+        self._go_live()
 
     def _go_live(self) -> None:
         self._current_at = now()
@@ -237,6 +249,11 @@ class Watcher:
             watchdog.back_within(_PAGE_SECONDS)
             await self._sink.room()
             await self._turn.give_way()
+
+
+def _is_before(version: str, other: str) -> bool:
+    """False for versions that are no numbers, since those have no order."""
+    return version.isdecimal() and other.isdecimal() and int(version) < int(other)
 
 
 def _needs_a_list(error: ClusterError) -> bool:

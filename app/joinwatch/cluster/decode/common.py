@@ -31,7 +31,6 @@ class Condition(Wire, frozen=True):
 class _Identity(Wire, frozen=True):
     uid: str
     name: str = ""
-    resource_version: str = ""
 
 
 class _Identified(Wire, frozen=True):
@@ -49,7 +48,8 @@ def name_of(raw: Raw) -> str:
     return _decode_identified(raw).metadata.name
 
 
-def version_of(raw: Raw) -> tuple[str, int | None]:
-    """The UID, and the resourceVersion as a number that is only fit to compare for equality."""
-    meta = _decode_identified(raw).metadata
-    return meta.uid, hash(meta.resource_version) if meta.resource_version else None
+def fingerprint_of(raw: Raw) -> int:
+    """The resourceVersion alone is not enough, because a restored cluster uses versions again."""
+    text = bytes(raw)
+    # Before the metadata, an event says what kind its object is, and the item of a list does not.
+    return hash(text[max(0, text.find(b'"metadata"')) :])

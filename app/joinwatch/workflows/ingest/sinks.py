@@ -6,7 +6,7 @@ from typing import Generic, Protocol, TypeVar
 import structlog
 from msgspec import Raw
 
-from joinwatch.cluster.decode.common import version_of
+from joinwatch.cluster.decode.common import fingerprint_of, uid_of
 from joinwatch.model.sources import Source
 from joinwatch.view.cluster import ClusterView
 from joinwatch.workflows.history.recorder import Keeper
@@ -14,7 +14,7 @@ from joinwatch.workflows.history.recorder import Keeper
 log = structlog.get_logger()
 
 # More than the view holds of any kind. It bounds what a flood of requests costs here.
-_MAX_VERSIONS = 60_000
+_MAX_FINGERPRINTS = 60_000
 
 
 class _HasUid(Protocol):
@@ -43,34 +43,34 @@ class ViewSink(Generic[T]):
         self._held = held
         self._unlisted: set[str] = set()
         # Lets a new list skip the objects that we already hold as they are.
-        self._versions: dict[str, int | None] = {}
+        self._fingerprints: dict[str, int] = {}
 
     async def begin_list(self) -> None:
         self._unlisted = {value.uid for value in self._held()}
-        self._versions = {
-            uid: seen for uid, seen in self._versions.items() if uid in self._unlisted
+        self._fingerprints = {
+            uid: seen for uid, seen in self._fingerprints.items() if uid in self._unlisted
         }
 
     def take(self, raw: Raw, event: str) -> None:
-        uid, version = version_of(raw)
+        uid, fingerprint = uid_of(raw), fingerprint_of(raw)
         relisted = uid in self._unlisted
         # It exists, even if we cannot read it.
         self._unlisted.discard(uid)
-        if relisted and version is not None and self._versions.get(uid) == version:
+        if relisted and self._fingerprints.get(uid) == fingerprint:
             return
-        self._versions.pop(uid, None)
+        self._fingerprints.pop(uid, None)
         value = self._decode(raw)
         if event == "DELETED":
             self._remove(value)
             return
         self._put(value)
-        if len(self._versions) < _MAX_VERSIONS:
-            self._versions[value.uid] = version
+        if len(self._fingerprints) < _MAX_FINGERPRINTS:
+            self._fingerprints[value.uid] = fingerprint
 
     def end_list(self) -> None:
         if self._unlisted:
             for value in [value for value in self._held() if value.uid in self._unlisted]:
-                self._versions.pop(value.uid, None)
+                self._fingerprints.pop(value.uid, None)
                 self._remove(value)
         self._unlisted = set()
 
