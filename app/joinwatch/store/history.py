@@ -41,6 +41,10 @@ class History:
         async with self._database.read() as connection:
             return [decode(body) for query in queries for body in await connection.scalars(query)]
 
+    async def rows(self, query: Select[Any]) -> list[Any]:
+        async with self._database.read() as connection:
+            return list(await connection.execute(query))
+
     def _present(self, table: Table, shape: Any) -> AsyncIterator[Any]:
         return self._streamed(shape, self.bodies(table, table.c.gone_at.is_(None)))
 

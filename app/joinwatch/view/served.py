@@ -18,6 +18,15 @@ def serves_against_audit(request: Request) -> bool:
     )
 
 
+def overruled_names(request: Request) -> set[str]:
+    """The nodes whose served certificate may have come of this approval against the audit."""
+    if not serves_against_audit(request):
+        return set()
+    # A crafted request can be signed for another name than the one that we read in it.
+    signed = request.certificate.common_name if request.certificate else ""
+    return {name for name in (request.node, signed.removeprefix(NODE_USER_PREFIX)) if name}
+
+
 class Probes:
     def __init__(self) -> None:
         self.enabled = False
@@ -46,11 +55,8 @@ class Probes:
         self._by_node.pop(node, None)
 
     def note_request(self, request: Request) -> None:
-        if self.enabled and serves_against_audit(request):
-            # A crafted request can be signed for another name than the one that we read in it.
-            signed = request.certificate.common_name if request.certificate else ""
-            names = request.node, signed.removeprefix(NODE_USER_PREFIX)
-            self.overruled.update(filter(None, names))
+        if self.enabled:
+            self.overruled |= overruled_names(request)
 
     def in_use(self, node: Node | None, issued: NodeCertificate | None) -> Served | None:
         """What the kubelet serves, unless we have seen it get a newer certificate since."""

@@ -19,11 +19,10 @@ from joinwatch.model.sources import ClusterState
 from joinwatch.model.value import Value
 from joinwatch.model.watchdog import Watchdog
 from joinwatch.store.history import History
-from joinwatch.store.node_approvals import approved_requests_of
 from joinwatch.view.cluster import ClusterView
 from joinwatch.view.events import CertificateChanged, NodeChanged, RequestChanged
-from joinwatch.view.served import serves_against_audit
 from joinwatch.workflows.probing import schedule
+from joinwatch.workflows.probing.past_approvals import PastApprovals
 from joinwatch.workflows.probing.trust import Trust
 
 log = structlog.get_logger()
@@ -42,13 +41,11 @@ class Prober:
         self, view: ClusterView, client: Client, ca_file: Path | None, history: History | None
     ) -> None:
         self._view = view
-        self._history = history
+        self._past = PastApprovals(history) if history else None
         self.trust = Trust(client, ca_file)
         self._schedule = schedule.Schedule()
         self._started_at: dict[str, float] = {}
         self._setbacks: dict[str, int] = {}
-        # Decisions need the store's connections too.
-        self._one_read = asyncio.Lock()
         self._under_way: set[str] = set()
         self._wakeup = Wakeup()
 
@@ -181,15 +178,14 @@ class Prober:
         return replace(served, clean_history=clean)
 
     async def _has_clean_history(self, name: str) -> bool:
-        if self._history is None:
+        if self._past is None:
             return True
         try:
-            async with asyncio.timeout(CALL_SECONDS), self._one_read:
-                approved = await approved_requests_of(self._history, name)
+            async with asyncio.timeout(CALL_SECONDS):
+                return await self._past.are_clean(name)
         except (JoinwatchError, TimeoutError):
             self._plan(name, time.monotonic() + CALL_SECONDS * 4)
             return False
-        return not any(map(serves_against_audit, approved))
 
 
 def _kubelet(node: Node) -> tuple[object, ...]:
