@@ -3,17 +3,19 @@
 import asyncio
 import secrets
 
+import aiohttp
 import pytest
 from sqlalchemy import event, select
 
 from joinwatch.model.settings import AuthMode
 from joinwatch.store import tables
 from joinwatch.store.jobs import JobStore
+from joinwatch.web.pages import jobs as job_pages
 from joinwatch.workflows.decisions import bulk, job_run
 from tests.faults.steps import PUT, file_known
-from tests.fixtures.service import QUICK, uid_of
+from tests.fixtures.service import QUICK, TOKEN, uid_of
 from tests.fixtures.waiting import eventually
-from tests.web.auth.people import APPROVER, LIST_NODES, VIEWER, Account
+from tests.web.auth.people import APPROVER, LIST_NODES, VIEWER, Account, Visitor, bearer
 from tests.web.pages.reading import get, hidden_fields, post, words
 from tests.web.pages.scene import ANONYMOUS_LINE, home
 
@@ -151,3 +153,40 @@ async def test_a_second_click_is_not_told_as_a_failure(admin, proxy, start):
     assert await send(joinwatch, path, form) == path
     for change in ({"decision": "deny"}, {"reason": "Another reason."}):
         assert "was not applied" in await post(joinwatch, path, form | change, 409)
+
+
+@pytest.mark.parametrize("auth", AuthMode)
+async def test_signing_out_stops_a_job(admin, control_plane, start, proxy, monkeypatch, auth):
+    monkeypatch.setattr(bulk, "REVIEW_SECONDS", 0.02)
+    until_lapsed, lapses = bulk._until_lapsed, []
+
+    async def noted(*given):
+        lapses.append(await until_lapsed(*given))
+        return lapses[-1]
+
+    monkeypatch.setattr(bulk, "_until_lapsed", noted)
+    token, web = TOKEN, {}
+    if auth is AuthMode.KUBERNETES:
+        account = await Account(control_plane, f"u{secrets.token_hex(4)}").create(APPROVER)
+        token, web = account.token, {"auth": auth, "token": ""}
+    joinwatch = await start(timing=QUICK, web=web)
+    form = await previewed(admin, joinwatch, 2, headers=bearer(token))
+    release = hold_from(proxy, 1)
+    jar = aiohttp.CookieJar(unsafe=True)
+    async with aiohttp.ClientSession(joinwatch.url, cookie_jar=jar) as http:
+        browser = Visitor(http)
+        await browser.sign_in(token)
+        csrf = {"csrf": await browser.csrf(home(joinwatch))}
+        monkeypatch.setattr(job_pages, "_BRIEF_SECONDS", 0)
+        await browser.post(home(joinwatch) + "/backlog/approve", data=form | csrf)
+        await eventually(lambda: proxy.seen(**PUT))
+        assert not lapses
+        await browser.post("/logout", data=csrf)
+    try:
+        await eventually(lambda: lapses)
+    finally:
+        release.set()
+    await joinwatch.cluster.jobs.wait(form["job"], 60)
+    page = words(await get(joinwatch, f"/jobs/{form['job']}", headers=bearer(token)))
+    assert "1 of 2 requests approved Stopped" in page
+    assert "The sign-in that started it has ended." in page

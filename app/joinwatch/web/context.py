@@ -54,6 +54,13 @@ async def actor_of(request: web.Request, cluster: ClusterReader, *, pausing: boo
     return await (caller.actor_to_pause if pausing else caller.actor)(cluster)
 
 
+async def review_caller(request: web.Request, cluster: ClusterReader) -> Actor:
+    """Like `actor_of`, for a bulk decision that asks again and again. A sign-out ends it too."""
+    if cluster.view.dump:
+        return await actor_of(request, cluster)
+    return await caller_of(request).actor_if_still_signed_in(cluster)
+
+
 async def why_cannot_decide(
     request: web.Request, cluster: ClusterReader, signer: str
 ) -> str | None:

@@ -18,7 +18,7 @@ from joinwatch.web.api.csrs import CsrPath
 from joinwatch.web.api.inputs import Body, Text
 from joinwatch.web.api.paging import Paging, converted, page_of
 from joinwatch.web.api.routing import CLUSTER, Routes, Schema, copied
-from joinwatch.web.context import actor_of, cluster_of
+from joinwatch.web.context import actor_of, cluster_of, review_caller
 from joinwatch.web.errors import problem
 from joinwatch.workflows.decisions import bulk
 
@@ -160,7 +160,7 @@ async def approve_many(request: web.Request, body: ApprovalsBody) -> Page[Answer
     cluster = cluster_of(request)
     if strays := (body.digests or {}).keys() - set(body.uids):
         raise InvalidInputError(f"digests: {printable(min(strays), 80)} is not among uids")
-    review = partial(actor_of, request, cluster)
+    review = partial(review_caller, request, cluster)
     answers = await bulk.approve_all(
         cluster.decider, await review(), body.uids, body.reason, body.digests, review
     )
@@ -182,7 +182,7 @@ async def clear_superseded(request: web.Request, body: ClearBody) -> Page[Answer
     Any other UID is left alone, and is absent from the answer.
     """
     cluster = cluster_of(request)
-    review = partial(actor_of, request, cluster)
+    review = partial(review_caller, request, cluster)
     answers = await bulk.clear_superseded(
         cluster.decider, cluster.view, await review(), body.uids, review
     )

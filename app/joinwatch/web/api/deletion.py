@@ -9,7 +9,7 @@ from joinwatch.model.history import Page
 from joinwatch.web.api.decisions import ClearBody, SupersededCsr
 from joinwatch.web.api.inputs import Parameters, Text
 from joinwatch.web.api.routing import CLUSTER, Routes, Schema, copied
-from joinwatch.web.context import actor_of, cluster_of
+from joinwatch.web.context import actor_of, cluster_of, review_caller
 
 routes = Routes("Decisions")
 
@@ -52,5 +52,5 @@ async def delete_superseded(request: web.Request, body: ClearBody) -> Page[Answe
     answer.
     """
     cluster = cluster_of(request)
-    review = partial(actor_of, request, cluster)
+    review = partial(review_caller, request, cluster)
     return Page(await cluster.deleter.delete_all(await review(), body.uids, review), None)

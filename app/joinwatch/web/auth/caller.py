@@ -54,6 +54,18 @@ class Caller:
     async def actor(self, cluster: ClusterReader) -> Actor:
         raise NotSignedInError
 
+    def session_for(self, cluster: ClusterReader) -> tuple[Sessions, Session] | None:
+        """None for a caller who sends a token each time."""
+        return next(iter(self.sessions), None)
+
+    async def actor_if_still_signed_in(self, cluster: ClusterReader) -> Actor:
+        """For work that goes on long after its caller was admitted."""
+        if held := self.session_for(cluster):
+            sessions, session = held
+            if await sessions.find(session.cookie) is None:
+                raise NotSignedInError("The sign-in that started it has ended.")
+        return await self.actor(cluster)
+
     async def actor_to_pause(self, cluster: ClusterReader) -> Actor:
         return await self.actor(cluster)
 

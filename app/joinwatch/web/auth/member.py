@@ -9,7 +9,7 @@ from joinwatch.web.auth.caller import Caller, NotSignedInError
 from joinwatch.web.auth.tokens import WRONG_TOKEN, csrf_token_for
 from joinwatch.workflows.protocols import ClusterReader
 from joinwatch.workflows.sign_in.reviews import Holder, Reviews
-from joinwatch.workflows.sign_in.sessions import Session
+from joinwatch.workflows.sign_in.sessions import Session, Sessions
 
 
 @dataclass(frozen=True)
@@ -62,6 +62,10 @@ class Member(Caller):
         if holder.why_cannot_view:
             raise ForbiddenError(holder.why_cannot_view)
         return holder.actor
+
+    def session_for(self, cluster: ClusterReader) -> tuple[Sessions, Session] | None:
+        access = self._with(cluster)
+        return (access.reviews.sessions, access.session) if access.session else None
 
     async def why_cannot_decide(self, cluster: ClusterReader, signer: str) -> str | None:
         access = self._accesses.get(cluster.name)

@@ -18,7 +18,7 @@ from joinwatch.model.errors import (
 )
 from joinwatch.model.ledger import Action
 from joinwatch.model.requests import Kind
-from joinwatch.web.context import actor_of, caller_of, cluster_of
+from joinwatch.web.context import actor_of, caller_of, cluster_of, review_caller
 from joinwatch.web.form_fields import REASON_TOO_LONG, read_form, required, uid_in
 from joinwatch.web.form_posts import address_of, see_failure, see_other
 from joinwatch.web.form_result import FormResult, typed_before
@@ -162,7 +162,7 @@ async def _start(
         off = await why_buttons_are_off(request, cluster)
         if action is not Action.DELETE and off[Kind.CLIENT] and off[Kind.SERVING]:
             raise ForbiddenError(off[Kind.CLIENT])
-        await cluster.jobs.start(asked, partial(actor_of, request, cluster))
+        await cluster.jobs.start(asked, partial(review_caller, request, cluster))
     except JoinwatchError as error:
         # Even if the job was stored, it never began.
         failed = UnavailableError(str(error)) if isinstance(error, InDoubtError) else error
