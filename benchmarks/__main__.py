@@ -13,6 +13,7 @@ from benchmarks.footprint import footprint
 from benchmarks.history import postgres_history, sqlite_history
 from benchmarks.large_cluster import large_cluster, small_cluster
 from benchmarks.live_updates import live_updates
+from benchmarks.one_change import one_change
 from benchmarks.policy_reload import policy_reload
 from benchmarks.probing import probing
 from benchmarks.soak import soak
@@ -23,6 +24,7 @@ BENCHMARKS = {
     "rule": by_rule,
     "small": small_cluster,
     "large": large_cluster,
+    "change": one_change,
     "live": live_updates,
     "reload": policy_reload,
     "flood": flood,
