@@ -114,7 +114,7 @@ class Request(Value, frozen=True):
 
     @property
     def kind(self) -> Kind:
-        return KIND_OF_SIGNER.get(self.signer, Kind.OTHER)
+        return KIND_OF_SIGNER.get(self.signer) or Kind.OTHER
 
     @property
     def state(self) -> State:
@@ -128,7 +128,9 @@ class Request(Value, frozen=True):
 
     @property
     def waiting(self) -> bool:
-        return self.deleted_at is None and self.state is State.PENDING
+        # Not through `state`: this is read very often, and enum members are slow to look up.
+        undecided = self.decision is None and self.failure is None and not self.issued
+        return undecided and self.deleted_at is None
 
     @property
     def end_unknown(self) -> bool:
@@ -142,7 +144,7 @@ class Request(Value, frozen=True):
 
     @property
     def is_bootstrap(self) -> bool:
-        return self.kind is Kind.CLIENT and not self.from_a_node
+        return self.signer == CLIENT_SIGNER and not self.from_a_node
 
     @property
     def order(self) -> tuple[datetime, int]:

@@ -42,7 +42,7 @@ def clock_stopped_at(moment: datetime | None) -> Iterator[None]:
 
 
 def rfc3339(moment: datetime) -> str:
-    return moment.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    return moment.astimezone(UTC).isoformat()[:19] + "Z"
 
 
 def typed_time(field: str, text: str | None) -> datetime | None:

@@ -21,6 +21,7 @@ from joinwatch.view.cluster import ClusterView
 from joinwatch.view.removals import Removals
 
 K = TypeVar("K", bound=Hashable)
+_HONEST = (Verdict.VERIFIED, Verdict.CONSISTENT)
 
 
 class Wait(Value, frozen=True):
@@ -34,7 +35,7 @@ class Wait(Value, frozen=True):
 
     @property
     def looks_honest(self) -> bool:
-        return self.audit.verdict in (Verdict.VERIFIED, Verdict.CONSISTENT)
+        return self.audit.verdict in _HONEST
 
 
 class Context:
@@ -202,6 +203,8 @@ class Context:
 
     def approvers_of(self, wait: Wait) -> list[Approver]:
         """The programs that approved this sort of request, and joinwatch if only before it came."""
+        if not self.view.approvers:
+            return []
         sort = wait.request.kind, wait.request.is_bootstrap
         return [
             each

@@ -13,6 +13,7 @@ from joinwatch.model.problems import Problem, ProblemGroup, ProblemKey
 from joinwatch.model.requests import Kind
 
 _UNSAFE = Cause("unsafe-request")
+_BACKLOG_LIMIT = Cause.APPROVER_BACKLOG_LIMIT
 
 _CLUSTER_WIDE = {cause for cause, definition in DEFINITIONS.items() if definition.cluster_wide}
 
@@ -93,13 +94,15 @@ def _cluster_wide_roots(context: Context, shared: list[Problem], symptom: Proble
         return shared
     if context.audit(request).verdict is Verdict.BLOCKED:
         return []
+    if all(each.cause != _BACKLOG_LIMIT for each in shared):
+        return shared
     not_openshifts = not openshift_approver_handles(request) or any(
         each.cause is Cause.APPROVER_UNAVAILABLE
         and each.kind is request.kind
         and "machine-approver" not in each.subject
         for each in shared
     )
-    return [p for p in shared if not (not_openshifts and p.cause is Cause.APPROVER_BACKLOG_LIMIT)]
+    return [p for p in shared if not (not_openshifts and p.cause is _BACKLOG_LIMIT)]
 
 
 def _explains(root: Problem, symptom: Problem) -> bool:

@@ -12,7 +12,7 @@ from joinwatch.diagnosis.problems.context import Context, Wait
 from joinwatch.model.api_calls import CallKind, CallSeries
 from joinwatch.model.nodes import Node
 from joinwatch.model.policy import PolicyHost
-from joinwatch.model.requests import Kind, NodeCertificate, Request
+from joinwatch.model.requests import SERVING_SIGNER, Kind, NodeCertificate, Request
 from joinwatch.model.served import Probe
 from joinwatch.view.backlog import Group
 
@@ -62,9 +62,9 @@ def _by_kind(
 ) -> PerNode[T]:
     """From a table whose keys are a node and a kind. The empty name stands for no node."""
     return PerNode(
-        lambda context: (
+        lambda context: [
             each for kind in KINDS for key, each in table(context).items() if key[1] is kind
-        ),
+        ],
         lambda context, name: [table(context).get((name or None, kind)) for kind in KINDS],
         name_of,
     )
@@ -134,7 +134,7 @@ first_waits = waits.where(lambda wait: wait.request.is_bootstrap)
 def _with_nodes(context: Context, among: Iterable[Wait]) -> Iterable[tuple[Wait, Node]]:
     """Skips a serving request without a Node: a removed node left it behind."""
     for wait in among:
-        if wait.request.kind is Kind.SERVING and (node := context.view.nodes.get(wait.node)):
+        if wait.request.signer == SERVING_SIGNER and (node := context.view.nodes.get(wait.node)):
             yield wait, node
 
 

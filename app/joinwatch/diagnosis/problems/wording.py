@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Iterable, Sequence
 from datetime import datetime
+from functools import lru_cache
 
 from joinwatch.diagnosis.definition import CauseDefinition
 from joinwatch.diagnosis.problems.context import Context, Wait
@@ -36,7 +37,7 @@ def problem(
         node=node and printable(node, 253),
         since=since,
         summary=printable(summary),
-        evidence=tuple(printable(line) for line in evidence if line),
+        evidence=tuple(map(printable, filter(None, evidence))),
         next_step=printable(step[0]),
         command=step[1],
         request_uid=request.uid if request and request.waiting else None,
@@ -76,7 +77,12 @@ def command(words: Sequence[str], name: str | None = None, flags: Sequence[str] 
         parts = [*words, *flags, "--", name]
     else:
         parts = [*words, name, *flags]
-    return shlex.join(printable(part, 20_000) for part in parts)
+    return " ".join(map(_quoted, parts))
+
+
+@lru_cache(maxsize=64)
+def _quoted(word: str) -> str:
+    return shlex.quote(printable(word, 20_000))
 
 
 def kubectl(context: Context, words: str, name: str | None = None, *flags: str) -> str:

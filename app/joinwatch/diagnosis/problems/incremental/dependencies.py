@@ -38,6 +38,9 @@ class Topic(IntEnum):
     WAITS = auto()
 
 
+_ANYTHING = Topic.ANYTHING
+
+
 class Dependencies:
     def __init__(self) -> None:
         # The names for which every stage that is still to come in this pass must run.
@@ -57,7 +60,7 @@ class Dependencies:
         return min((*first, *self._stage_alarms.values()), default=None)
 
     def record(self, job: Job, topics: set[Hashable]) -> None:
-        if Topic.ANYTHING in topics or len(topics) > _MAX_TOPICS:
+        if _ANYTHING in topics or len(topics) > _MAX_TOPICS:
             self.outdate(job)
             return
         for topic in topics:

@@ -1,9 +1,8 @@
 """Gives what `diagnose.Diagnosis` would, at a cost that follows what has changed."""
 
-from collections import ChainMap, Counter
+from collections import ChainMap, Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
-from itertools import groupby
 from typing import Any, cast
 
 from msgspec.structs import replace
@@ -42,7 +41,7 @@ class _Groups:
         """Whether that changed anything."""
         if wait and group is not None and self.members.get((group, kind), {}).get(name) is wait:
             return False
-        left = [key for key, held in self.members.items() if key[1] is kind and name in held]
+        left = [key for key, held in self.members.items() if name in held and key[1] is kind]
         for key in left:
             del self.members[key][name]
             if not self.members[key]:
@@ -289,11 +288,10 @@ class IncrementalDiagnosis:
                 return [(None, list(listing(recording)))] if outdated else []
             if (names := self._names(rule.name)) is not None:
                 return [(name, listing.named(context, name)) for name in names]
-            jobs: dict[str | None, tuple[Any, ...]] = dict.fromkeys(had, ())
-            for name, own in groupby(
-                sorted(listing(context), key=listing.name_of), listing.name_of
-            ):
-                jobs[name] = tuple(own)
+            jobs: defaultdict[str | None, list[Any]] = defaultdict(list, {name: [] for name in had})
+            name_of = listing.name_of
+            for subject in listing(context):
+                jobs[name_of(subject)].append(subject)
             return jobs.items()
         except Exception as error:
             self._crash(rule, error)

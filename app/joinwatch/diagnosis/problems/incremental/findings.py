@@ -1,6 +1,6 @@
 """What each job last found, before folding."""
 
-from collections import Counter
+from bisect import insort
 from collections.abc import Collection, Hashable, Iterable, Sequence
 
 from joinwatch.diagnosis.problems.incremental.dependencies import Dependencies
@@ -15,7 +15,7 @@ class Findings:
         self._by_job: dict[Hashable, dict[str | None, tuple[Problem, ...]]] = {}
         self._by_node: dict[str, tuple[Problem, ...]] = {}
         # The places of the rules that found a problem about each subject.
-        self._about: dict[str, Counter[int]] = {}
+        self._about: dict[str, dict[int, int]] = {}
         # As in a full pass, a rule sees only what the rules before it found.
         self.visible_rules = 0
         # The keys that a job has stopped giving, since the owner last emptied this.
@@ -53,7 +53,11 @@ class Findings:
         """Replace what a job found, and outdate whoever read that."""
         jobs = self._by_job.setdefault(stage, {})
         old = jobs.get(name, ())
-        if not (old or found) or old == (new := tuple(found)):
+        if old == (new := tuple(found)):
+            return
+        if not old and len(new) == 1:
+            jobs[name] = new
+            self._replace(new[0].node or "", (), new, readers)
             return
         before, after = _by_node(old), _by_node(new)
         for node in before.keys() | after.keys():
@@ -70,27 +74,30 @@ class Findings:
             del jobs[name]
 
     def _replace(
-        self, node: str, was: list[Problem], now: list[Problem], readers: Dependencies
+        self, node: str, was: Sequence[Problem], now: Sequence[Problem], readers: Dependencies
     ) -> None:
-        gone = set(map(id, was))
-        held = [each for each in self._by_node.pop(node, ()) if id(each) not in gone] + now
+        held = list(self._by_node.pop(node, ()))
+        if gone := set(map(id, was)):
+            held = [each for each in held if id(each) not in gone]
+        for problem in was:
+            self.withdrawn.add(problem.key)
+            self._count(problem, -1)
+        for problem in now:
+            insort(held, problem, key=self._order)
+            self._count(problem, 1)
         if held:
-            held.sort(key=lambda problem: (self._place[problem.rule], problem.stale))
             self._by_node[node] = tuple(held)
-        for step, problems in ((1, now), (-1, was)):
-            for problem in problems:
-                self._count(problem, step)
-        self.withdrawn.update(problem.key for problem in was)
         for cause in {each.cause for each in was} ^ {each.cause for each in now}:
             readers.changed((node, cause))
         if node:
             readers.names.add(node)
 
+    def _order(self, problem: Problem) -> tuple[int, bool]:
+        return self._place[problem.rule], problem.stale
+
     def _count(self, problem: Problem, step: int) -> None:
-        if problem.subject not in self._about:
-            self._about[problem.subject] = Counter()
-        places, place = self._about[problem.subject], self._place[problem.rule]
-        places[place] += step
+        places, place = self._about.setdefault(problem.subject, {}), self._place[problem.rule]
+        places[place] = places.get(place, 0) + step
         if not places[place]:
             del places[place]
             if not places:

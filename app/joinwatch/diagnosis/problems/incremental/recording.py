@@ -20,6 +20,8 @@ from joinwatch.model.requests import Approver, Kind, NodeCertificate, Request
 from joinwatch.model.served import Served
 
 V = TypeVar("V")
+# Read for each wait, and enum members are slow to look up.
+_APPROVERS, _INVENTORY = Topic.APPROVERS, Topic.INVENTORY
 
 # These fields of the view seldom change. When one does, everything runs again.
 SETTINGS = ("name", "dump", "identity", "is_openshift", "policy", "server_version", "blind_spells")
@@ -75,7 +77,8 @@ class _ByNodeAndKind(_Collection, Mapping[tuple[str, Kind], V]):
         return found
 
     def get(self, key: tuple[str, Kind], default: Any = None) -> Any:
-        self._reads.add(key[0] or "")
+        if key[0] != self._reads.name:
+            self._reads.add(key[0] or "")
         return self._real.get(key, default)
 
 
@@ -178,7 +181,7 @@ class RecordingContext(_Recording):
 
     @property
     def machines(self) -> object:
-        self._reads.topics.add(Topic.INVENTORY)
+        self._reads.topics.add(_INVENTORY)
         return self._real.machines
 
     def waits_by(self, classify: object) -> object:
@@ -214,15 +217,19 @@ class RecordingContext(_Recording):
         return self._real.namesakes(name)
 
     def approvers_of(self, wait: Wait) -> list[Approver]:
+        approvers = self._real.view.approvers
+        if not approvers:
+            self._reads.topics.add(_APPROVERS)
+            return []
         sort = wait.request.kind, wait.request.is_bootstrap
-        self._reads.add((Topic.APPROVERS, *sort, False))
+        self._reads.topics.add((_APPROVERS, *sort, False))
         # Our last approval only gets later. Once it is too late for this wait, it stays so.
         if not any(
             (each.program, each.kind, each.bootstrap) == (OURSELVES, *sort)
             and each.decision.at >= wait.since
-            for each in self._real.view.approvers.values()
+            for each in approvers.values()
         ):
-            self._reads.add((Topic.APPROVERS, *sort, True))
+            self._reads.topics.add((_APPROVERS, *sort, True))
         return self._real.approvers_of(wait)
 
     def found_on(self, node: str | None) -> list[Problem]:
