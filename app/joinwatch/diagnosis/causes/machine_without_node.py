@@ -1,7 +1,7 @@
 """A Machine, BareMetalHost or policy host should have asked to join by now."""
 
-from collections.abc import Iterable, Iterator
-from datetime import datetime, timedelta
+from collections.abc import Iterator
+from datetime import datetime
 
 from joinwatch.diagnosis.definition import Advice, CauseDefinition, Folding
 from joinwatch.diagnosis.log_rule import (
@@ -11,30 +11,29 @@ from joinwatch.diagnosis.log_rule import (
 from joinwatch.diagnosis.output import Finding, MachineState, Output
 from joinwatch.diagnosis.platforms import Platform
 from joinwatch.diagnosis.problems import subjects
+from joinwatch.diagnosis.problems.absence import (
+    asks_again,
+    former_node,
+    has_shown_up,
+    replaced_for_lateness,
+    unregistered,
+    was_ours,
+)
 from joinwatch.diagnosis.problems.context import Context
 from joinwatch.diagnosis.problems.machines import BOOT_GRACES, describe_command, is_elsewhere
 from joinwatch.diagnosis.problems.pools import (
     FailingPool,
-    Failure,
     claims_command,
-    failing_pools,
-    is_late,
-    pool_label,
     pools_failing_at,
-    step_since,
 )
 from joinwatch.diagnosis.problems.rule import CORE, WITH_MACHINES
 from joinwatch.diagnosis.problems.wording import command, kubectl, listed, problem
 from joinwatch.inventory.kinds.node_claims import NODE_CLAIMS
 from joinwatch.model.causes import Cause
-from joinwatch.model.conditions import first_of
 from joinwatch.model.declarations import Expectation
-from joinwatch.model.inventory import Host, Machine, NodeClaim, Provider
-from joinwatch.model.names import first_label
-from joinwatch.model.nodes import Node
+from joinwatch.model.inventory import Host, Machine
 from joinwatch.model.policy import PolicyHost
 from joinwatch.model.problems import Problem
-from joinwatch.model.requests import Kind, Request
 from joinwatch.model.value import rfc3339
 
 CAUSE = CauseDefinition(
@@ -64,22 +63,6 @@ _PROVISIONING_GRACES = 3 * BOOT_GRACES
 _LOOK = "Check that the machine booted, then give its kubelet's log to joinwatch explain."
 
 
-def _has_shown_up(context: Context, names: list[str], ips: Iterable[str]) -> bool:
-    view = context.view
-    for name in names:
-        if view.nodes.holding(name) or view.requests.of_node(name):
-            return True
-        if (name, Kind.CLIENT) in view.certificates:
-            return True
-    if any(map(view.nodes.holding, ips)):
-        return True
-    others = {other for name in names for other, _ in context.namesakes(name)}
-    others.update(map(first_label, names))
-    return any(
-        view.nodes.get(other) or context.has(other, Cause.NODE_NAME_MISMATCH) for other in others
-    )
-
-
 def _absent(
     context: Context,
     item: Machine | Host,
@@ -88,7 +71,7 @@ def _absent(
     since: datetime,
     error: str,
 ) -> Problem | None:
-    if context.is_blamed(item.label) or _has_shown_up(context, [*names, item.name], ips):
+    if context.is_blamed(item.label) or has_shown_up(context, [*names, item.name], ips):
         return None
     gone = (context.view.nodes.departed.get(name) for name in names)
     since = max([since, *(node.deleted_at for node in gone if node and node.deleted_at)])
@@ -114,44 +97,15 @@ def _unique(texts: list[str]) -> list[str]:
     return list(dict.fromkeys(filter(None, texts)))
 
 
-def _former_node(context: Context, machine: Machine) -> Node | None:
-    departed = context.view.nodes.departed
-    if machine.node_name:
-        return departed.get(machine.node_name)
-    named = (departed[name] for name in machine.hostnames if name in departed)
-    return next((node for node in named if node.created_at >= machine.created_at), None)
-
-
-def _asks_again(context: Context, name: str, gone: Node | None) -> bool:
-    def is_new(request: Request) -> bool:
-        if gone is None or gone.deleted_at is None or request.created_at <= gone.created_at:
-            return False
-        return request.created_at >= gone.deleted_at.replace(microsecond=0)
-
-    requests = context.view.requests.of_node(name)
-    return any(each.is_bootstrap and (each.waiting or is_new(each)) for each in requests)
-
-
-def _was_ours(context: Context, machine: Machine, gone: Node | None) -> bool:
-    """A management cluster's Machines point at Nodes that were never in this cluster."""
-    if machine.provider is not Provider.CLUSTER_API:
-        return True
-    if gone and gone.provider_id and gone.provider_id == machine.provider_id:
-        return True
-    health = first_of(machine.conditions, "NodeHealthy")
-    deleted = gone or (health and health.reason in ("NodeDeleted", "NodeNotFound"))
-    return bool(deleted) and not is_elsewhere(context, machine)
-
-
 @CAUSE.rule(lambda context: context.machines, WITH_MACHINES)
 def machine_lost_its_node(context: Context, machine: Machine) -> Problem | None:
-    gone = _former_node(context, machine)
+    gone = former_node(context, machine)
     name = gone.name if gone else machine.node_name
     if not name or context.view.nodes.get(name) or machine.provider_id in context.provider_ids:
         return None
     if machine.deleting or machine.phase == "Deleting" or (gone and context.removals.covers(gone)):
         return None
-    if not _was_ours(context, machine, gone) or _asks_again(context, name, gone):
+    if not was_ours(context, machine, gone) or asks_again(context, name, gone):
         return None
     since = gone.deleted_at if gone else context.lasting((CAUSE.id, name, machine.label))
     if since is None or (gone and not context.overdue(since)):
@@ -182,7 +136,7 @@ def machine_is_held_up(context: Context, machine: Machine) -> Problem | None:
     if context.is_blamed(machine.label) or is_elsewhere(context, machine):
         return None
     since = machine.phase_since or machine.created_at
-    if _has_shown_up(context, [*machine.hostnames, machine.name], machine.ips):
+    if has_shown_up(context, [*machine.hostnames, machine.name], machine.ips):
         return None
     if not context.passed(since + context.grace * _PROVISIONING_GRACES):
         return None
@@ -200,7 +154,7 @@ def machine_is_held_up(context: Context, machine: Machine) -> Problem | None:
 @CAUSE.rule(lambda context: context.machines, WITH_MACHINES)
 def machine_never_asked(context: Context, machine: Machine) -> Problem | None:
     view = context.view
-    had_a_node = machine.node_name or _former_node(context, machine)
+    had_a_node = machine.node_name or former_node(context, machine)
     if machine.deleting or had_a_node or is_elsewhere(context, machine):
         return None
     host = view.inventory.host_of(machine)
@@ -229,7 +183,7 @@ def host_never_asked(context: Context, host: Host) -> Problem | None:
 
 @CAUSE.rule(subjects.policy_hosts)
 def policy_host_never_asked(context: Context, host: PolicyHost) -> Problem | None:
-    if host.spare or _has_shown_up(context, [host.name], host.addresses):
+    if host.spare or has_shown_up(context, [host.name], host.addresses):
         return None
     since = context.lasting((CAUSE.id, host.name, ""), BOOT_GRACES)
     if since is None:
@@ -247,23 +201,7 @@ def policy_host_never_asked(context: Context, host: PolicyHost) -> Problem | Non
     )
 
 
-# Karpenter's own limit.
-_REGISTRATION_TIMEOUT = timedelta(minutes=15)
-
-
-def _unregistered(context: Context, claim: NodeClaim) -> Failure | None:
-    if not claim.provider_id or claim.provider_id in context.provider_ids or claim.node_name:
-        return None
-    if not is_late(context, claim, "Registered", BOOT_GRACES, _REGISTRATION_TIMEOUT):
-        return None
-    step = first_of(claim.conditions, "Registered")
-    # Any other reason means that Karpenter found a Node, which has gone since.
-    if step and step.reason not in ("NodeNotFound", "AwaitingReconciliation", ""):
-        return None
-    return Failure(claim, step_since(claim, "Registered"), step.quoted if step else "")
-
-
-@CAUSE.rule(lambda c: pools_failing_at(c, "Registered", _unregistered), (*CORE, NODE_CLAIMS.name))
+@CAUSE.rule(lambda c: pools_failing_at(c, "Registered", unregistered), (*CORE, NODE_CLAIMS.name))
 def pool_never_registers(context: Context, pool: FailingPool) -> Problem:
     waiting = sorted(wait.node for wait in subjects.first_waits(context))
     doubt = (
@@ -288,22 +226,7 @@ def pool_never_registers(context: Context, pool: FailingPool) -> Problem:
     )
 
 
-def _replaced_for_lateness(context: Context) -> list[FailingPool]:
-    view = context.view
-    failures, succeeded_at = [], dict[str, datetime]()
-    for machine in (*context.machines, *view.inventory.departed.values()):
-        if not isinstance(machine, Machine) or is_elsewhere(context, machine):
-            continue
-        check = first_of(machine.conditions, "HealthCheckSucceeded")
-        if node := view.nodes.get(machine.node_name):
-            label = pool_label(machine)
-            succeeded_at[label] = max(node.created_at, succeeded_at.get(label, node.created_at))
-        elif machine.ended_at and check and check.reason == "NodeStartupTimeout":
-            failures.append(Failure(machine, machine.created_at, machine.conditions[0].quoted))
-    return failing_pools(context, failures, succeeded_at)
-
-
-@CAUSE.rule(_replaced_for_lateness, WITH_MACHINES)
+@CAUSE.rule(replaced_for_lateness, WITH_MACHINES)
 def pool_keeps_timing_out(context: Context, pool: FailingPool) -> Problem:
     namespace = f"--namespace={pool.failures[0].item.namespace}"
     return problem(

@@ -144,7 +144,9 @@ class IncrementalDiagnosis:
         self._dependencies.names = set()
         if self._afresh:
             self._record_limit = 2 * self._records() + _SPARE_RECORDS
-        self.due = min(filter(None, (context.due, self._dependencies.due)), default=None)
+        # A dump's clock stands still.
+        dues = () if context.view.dump else (context.due, self._dependencies.due)
+        self.due = min(filter(None, dues), default=None)
         self._noticed, self._unfinished = context.noticed, False
 
     def _records(self) -> int:
