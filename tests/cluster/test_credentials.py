@@ -122,7 +122,7 @@ async def test_broken_credentials_are_refused_at_start(connect, control_plane, t
     for user, words in [
         ({"tokenFile": "absent"}, "absent: No such file"),
         ({"client-certificate": "cert", "client-key": "key"}, "do not match"),
-        ({"token": "t", "as": "someone"}, "impersonates"),
+        ({"token": "t", "as-groups": ["some"]}, 'needs "as"'),
     ]:
         with pytest.raises(InvalidInputError, match=words):
             await connect(user)

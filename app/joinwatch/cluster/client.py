@@ -6,9 +6,11 @@ from typing import Any
 
 import aiohttp
 import msgspec
+from multidict import CIMultiDict
 
 from joinwatch.cluster.connection_errors import why_unreachable
 from joinwatch.cluster.credentials import Credentials, Session
+from joinwatch.cluster.proxies import ProxyError
 from joinwatch.cluster.server_names import PeerResponse, ServerNames
 from joinwatch.model.errors import UnavailableError
 from joinwatch.model.redaction import redact
@@ -76,10 +78,8 @@ class Client:
         try:
             async with await _send(session, method, path, params, body, deadline) as response:
                 if isinstance(response, PeerResponse):
-                    transport = session.transport
-                    self.server_names.note(
-                        response, transport.server_hostname, proxied=bool(transport.proxy)
-                    )
+                    tls_name = session.transport.server_hostname
+                    self.server_names.note(response, tls_name, proxied=session.proxied)
                 if response.status == 401:
                     self.credentials.rejected(session)
                 if response.status >= 300:
@@ -87,6 +87,12 @@ class Client:
                 yield response
         except TimeoutError:
             raise ClusterError("the API server did not answer in time") from None
+        except aiohttp.ClientHttpProxyError as error:
+            raise NotConnectedError(
+                f"cannot reach the API server: the proxy answered {error.status}"
+            ) from None
+        except ProxyError as error:
+            raise NotConnectedError(f"cannot reach the API server: {error}") from None
         except aiohttp.ClientResponseError as error:
             # Its repr holds the request's headers.
             raise ClusterError(
@@ -107,14 +113,15 @@ async def _send(
     body: Any,
     deadline: aiohttp.ClientTimeout,
 ) -> aiohttp.ClientResponse:
-    headers = {**session.headers, "Accept": "application/json", "User-Agent": "joinwatch"}
+    headers = CIMultiDict(session.headers)
+    headers.update({"Accept": "application/json", "User-Agent": "joinwatch"})
     if method == "PATCH":
         headers["Content-Type"] = "application/merge-patch+json"
     response: aiohttp.ClientResponse = await session.transport.request(
         method,
         session.server + path,
         query_params=dict(params or {}),
-        headers=headers,
+        headers=headers,  # type: ignore[arg-type]  # A dict could not repeat a header.
         body=body,
         _preload_content=False,
         _request_timeout=deadline,
@@ -128,6 +135,11 @@ async def _refusal(response: aiohttp.ClientResponse) -> ClusterError:
         message = str(msgspec.json.decode(text)["message"])
     except (msgspec.DecodeError, KeyError, TypeError):
         message = text.decode(errors="replace").strip() or str(response.reason)
+    if response.status == 403 and "cannot impersonate resource" in message:
+        # As a failure to sign in: callers take a 403 to mean that we lack the right for their call.
+        return ClusterError(
+            f'the kubeconfig\'s "as" is not allowed: {printable(redact(message), 400)}', 401
+        )
     wait = response.headers.get("Retry-After", "")
     return ClusterError(
         f"the API server answered {response.status}: {printable(redact(message), 400)}",

@@ -20,11 +20,16 @@ def why_unreachable(error: aiohttp.ClientError | OSError) -> str:
     if not isinstance(error, aiohttp.ClientConnectorError):
         if isinstance(error, aiohttp.InvalidURL):
             return "its address in the kubeconfig is not a valid URL"
-        if isinstance(tls := error.__cause__ or error, ssl.SSLError):
+        tls = error.__cause__ or error
+        if isinstance(tls, ssl.SSLCertVerificationError):  # Through a SOCKS proxy.
+            return f"its certificate is not trusted ({printable(tls.verify_message, 300)})"
+        if isinstance(tls, ssl.SSLError):
             return f"the TLS connection failed{_tls_reason(tls)}"
         return "the connection was cut off"
     host = printable(error.host, 253)
     place = f"[{host}]:{error.port}" if ":" in host else f"{host}:{error.port}"
+    if isinstance(error, aiohttp.ClientProxyConnectionError):
+        place = f"the proxy {place}"
     if isinstance(error, aiohttp.ClientConnectorCertificateError):
         why = getattr(error.certificate_error, "verify_message", None) or "no reason was given"
         return f"the certificate of {place} is not trusted ({printable(why, 300).rstrip('.')})"

@@ -5,17 +5,20 @@ import hashlib
 import ssl
 from datetime import timedelta
 from pathlib import Path
-from urllib.parse import urlsplit
-from urllib.request import getproxies, proxy_bypass
 
-from aiohttp import ClientSession
+import structlog
 
 from joinwatch.cluster.exec_plugin import TIMEOUT_SECONDS, run_plugin
 from joinwatch.cluster.kubeconfig import Context, Entry, load_context
+from joinwatch.cluster.kubeconfig_options import impersonation_headers
 from joinwatch.cluster.library import Configuration, KubeConfigLoader, RESTClientObject
-from joinwatch.cluster.server_names import PeerResponse
+from joinwatch.cluster.proxies import proxy_from_environment
+from joinwatch.cluster.static_credentials import resolved
+from joinwatch.cluster.transport import open_transport
 from joinwatch.model.errors import InvalidInputError, JoinwatchError, UnavailableError
 from joinwatch.model.value import Value, now
+
+log = structlog.get_logger()
 
 _REREAD = timedelta(minutes=1)
 _RETRY = timedelta(seconds=2)
@@ -25,8 +28,10 @@ _PLUGIN_LIFETIME = timedelta(hours=1)
 
 class Session(Value, frozen=True):
     server: str
-    headers: dict[str, str]
+    # Pairs, because Impersonate-Group repeats.
+    headers: tuple[tuple[str, str], ...]
     transport: RESTClientObject
+    proxied: bool = False
 
     def __repr__(self) -> str:
         return f"Session({self.server!r})"
@@ -39,6 +44,8 @@ class Credentials:
         # another cluster.
         self.context = load_context(kubeconfig, context)
         self._session: Session | None = None
+        # Rises whenever the API server may take us for somebody else.
+        self.generation = 0
         self._loaded_at = self._fresh_until = now()
         self._failure: str | None = None
         self._tls_fingerprint = b""
@@ -47,6 +54,8 @@ class Credentials:
 
     async def check(self) -> None:
         """Refuse a broken kubeconfig. Plugins may need the network, so they wait for first use."""
+        for note in self.context.notes:
+            log.warning(f"kubeconfig: {note}", context=self.context.name)
         user = self.context.user
         await self._open(self.context, {} if user.get("exec") or "auth-provider" in user else user)
 
@@ -77,18 +86,18 @@ class Credentials:
             if user.get("exec"):
                 user, expires = await run_plugin(self.context)
                 lifetime = (expires - now()) * 0.9 if expires else _PLUGIN_LIFETIME
-            self._session = await self._open(self.context, user)
+            session = await self._open(self.context, user)
+            self.generation += session != self._session
+            self._session, self._failure = session, None
         except JoinwatchError as error:
+            if self._session and str(error) != self._failure:
+                log.warning("keeping the earlier credentials", reason=str(error))
             # Keep the old credentials, which may still work. A file may only be half written.
             self._failure, lifetime = str(error), _RETRY
         self._loaded_at = now()
         self._fresh_until = self._loaded_at + max(lifetime, _RETRY)
 
     async def _open(self, context: Context, user: Entry) -> Session:
-        if context.user.get("as"):
-            raise InvalidInputError(
-                f'kubeconfig user "{context.user_name}" impersonates ("as"), which is not supported'
-            )
         configuration = Configuration()
         try:
             # The library's loader is a coroutine, but it reads and writes files as it goes.
@@ -99,35 +108,30 @@ class Credentials:
                 f'cannot use the credentials of context "{context.name}": {_safe_reason(error)}'
             ) from None
         token = configuration.api_key.get("BearerToken", "").strip()
-        headers = {"Authorization": token} if token else {}
-        return Session(str(configuration.host), headers, self._transports[-1])
+        if not token.isprintable():
+            raise InvalidInputError(
+                f'the token of context "{context.name}" is not one line of text'
+            )
+        headers = impersonation_headers(context.user) + (
+            (("Authorization", token),) if token else ()
+        )
+        return Session(
+            str(configuration.host), headers, self._transports[-1], bool(configuration.proxy)
+        )
 
     async def _renew_transport(self, configuration: Configuration) -> None:
-        # Many clusters' CAs lack the key identifiers that Python 3.13 demands.
-        configuration.disable_strict_ssl_verification = True
-        # aiohttp would look at the environment and .netrc again for every request.
-        configuration.trust_env = False
-        configuration.proxy = configuration.proxy or _proxy_for(str(configuration.host))
+        server = str(configuration.host)
+        try:
+            configuration.proxy = configuration.proxy or proxy_from_environment(server)
+        except ValueError as error:
+            raise InvalidInputError(str(error)) from None
         fingerprint = await asyncio.to_thread(_fingerprint, configuration)
         if fingerprint != self._tls_fingerprint:
-            self._transports.append(_transport(configuration))
+            self._transports.append(await open_transport(configuration))
             self._tls_fingerprint = fingerprint
             # Keep the previous transport open, because running watches still use it.
             if len(self._transports) > 2:
                 await self._transports.pop(0).close()
-
-
-def _transport(configuration: Configuration) -> RESTClientObject:
-    """The library's TLS settings and connections. Each response records the server's identity."""
-    transport = RESTClientObject(configuration)
-    connector = transport.pool_manager.connector
-    transport.pool_manager.detach()
-    # The same buffer size as the library's, because one watch event can be as large as an etcd
-    # value.
-    transport.pool_manager = ClientSession(
-        connector=connector, read_bufsize=2**21, response_class=PeerResponse
-    )
-    return transport
 
 
 async def _load(context: Context, user: Entry, configuration: Configuration) -> None:
@@ -136,15 +140,12 @@ async def _load(context: Context, user: Entry, configuration: Configuration) -> 
 
 
 def _loader(context: Context, user: Entry) -> KubeConfigLoader:
-    def given(entry: Entry) -> Entry:
-        return {key: value for key, value in entry.items() if value not in (None, "")}
-
     return KubeConfigLoader(
         {
             "current-context": "it",
             "contexts": [{"name": "it", "context": {"cluster": "it", "user": "it"}}],
-            "clusters": [{"name": "it", "cluster": given(context.cluster)}],
-            "users": [{"name": "it", "user": given(user)}],
+            "clusters": [{"name": "it", "cluster": dict(context.cluster)}],
+            "users": [{"name": "it", "user": resolved(user)}],
         }
     )
 
@@ -153,19 +154,17 @@ def _fingerprint(configuration: Configuration) -> bytes:
     settings = (configuration.verify_ssl, configuration.tls_server_name, configuration.proxy)
     digest = hashlib.sha256(repr(settings).encode())
     for file in (configuration.ssl_ca_cert, configuration.cert_file, configuration.key_file):
-        digest.update(Path(file).read_bytes() if file else b"-")
+        pem = Path(file).read_bytes() if file else b"-"
+        # OpenSSL would ask for the passphrase at the terminal, and stop the event loop.
+        if b"BEGIN ENCRYPTED" in pem or b"4,ENCRYPTED" in pem:
+            raise InvalidInputError('"client-key" has a passphrase, which is not supported')
+        digest.update(pem)
     return digest.digest()
 
 
-def _proxy_for(server: str) -> str | None:
-    url = urlsplit(server)
-    host = url.hostname or ""
-    if host in ("localhost", "::1") or host.startswith("127.") or proxy_bypass(host):
-        return None
-    return getproxies().get(url.scheme)
-
-
 def _safe_reason(error: Exception) -> str:
+    if isinstance(error, InvalidInputError):
+        return str(error)
     if isinstance(error, ssl.SSLError):
         return "a certificate or key is not valid PEM, or they do not match"
     if isinstance(error, OSError) and error.filename:

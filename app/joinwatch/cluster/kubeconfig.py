@@ -6,8 +6,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-import yaml
-
+from joinwatch.cluster.kubeconfig_options import settle
+from joinwatch.cluster.kubeconfig_text import parse
 from joinwatch.model.errors import InvalidInputError
 from joinwatch.model.value import Value
 
@@ -25,6 +25,8 @@ class Context(Value, frozen=True):
     cluster: Entry
     user: Entry
     user_name: str
+    # About options that have no effect.
+    notes: tuple[str, ...] = ()
 
     def __repr__(self) -> str:
         return f"Context({self.name!r})"
@@ -34,7 +36,7 @@ def load_context(kubeconfig: Path | None, name: str | None) -> Context:
     paths = _paths(kubeconfig)
     if not paths:
         return _in_cluster(name)
-    current, sections = _merge(paths)
+    current, sections, twice = _merge(paths)
     where = f"kubeconfig {os.pathsep.join(map(str, paths))}"
     known = ", ".join(sections["context"]) or "none"
     name = name or current
@@ -44,13 +46,20 @@ def load_context(kubeconfig: Path | None, name: str | None) -> Context:
     if context is None:
         raise InvalidInputError(f'{where} has no context "{name}" (it has: {known})')
     cluster = sections["cluster"].get(str(context.get("cluster")))
-    if cluster is None or not str(cluster.get("server")).startswith(("https://", "http://")):
+    if cluster is None or not cluster.get("server"):
         raise InvalidInputError(f'{where}: context "{name}" has no cluster with an http(s) server')
     user_name = str(context.get("user") or "")
     if user_name and user_name not in sections["user"]:
         raise InvalidInputError(f'{where}: context "{name}" names the unknown user "{user_name}"')
-    user = sections["user"].get(user_name, {})
-    return Context(name, deepcopy(cluster), deepcopy(user), user_name or name)
+    for used in (("context", name), ("cluster", str(context.get("cluster"))), ("user", user_name)):
+        if used in twice:
+            raise InvalidInputError(f'{where} has two {used[0]}s called "{used[1]}"; remove one')
+    user = sections["user"][user_name] if user_name else {}
+    try:
+        cluster, user, notes = settle(deepcopy(cluster), deepcopy(user))
+    except ValueError as error:
+        raise InvalidInputError(f'{where}, context "{name}": {error}') from None
+    return Context(name, cluster, user, user_name or name, notes)
 
 
 def _paths(explicit: Path | None) -> list[Path]:
@@ -64,22 +73,29 @@ def _paths(explicit: Path | None) -> list[Path]:
     return [default] if default.exists() else []
 
 
-def _merge(paths: list[Path]) -> tuple[str, dict[str, dict[str, Entry]]]:
-    """The first file to set a thing wins. The library's merger gets current-context wrong."""
-    current = ""
+def _merge(paths: list[Path]) -> tuple[str, dict[str, dict[str, Entry]], set[tuple[str, str]]]:
+    """The first file to set a thing wins. The library's merger gets current-context wrong.
+
+    Also gives the names that one file uses for two different entries.
+    """
+    current, twice = "", set()
     sections: dict[str, dict[str, Entry]] = {"cluster": {}, "context": {}, "user": {}}
     for path in paths:
         document = _read(path)
         current = current or str(document.get("current-context") or "")
         for section, entries in sections.items():
+            own: dict[str, Entry] = {}
             try:
                 for item in document.get(f"{section}s") or ():
                     entry = _absolute(dict(item.get(section) or {}), path.absolute().parent)
-                    entries.setdefault(str(item["name"]), entry)
+                    name = str(item.get("name", ""))
+                    if name not in entries and own.setdefault(name, entry) != entry:
+                        twice.add((section, name))
             except (AttributeError, KeyError, TypeError, ValueError):
                 message = f'kubeconfig {path}: "{section}s" must be a list of named entries'
                 raise InvalidInputError(message) from None
-    return current, sections
+            entries.update(own)
+    return current, sections, twice
 
 
 def _read(path: Path) -> Entry:
@@ -87,11 +103,8 @@ def _read(path: Path) -> Entry:
         document = _parse(path.read_bytes())
     except OSError as error:
         raise InvalidInputError(f"cannot read kubeconfig {path}: {error.strerror}") from None
-    except yaml.YAMLError as error:
-        # The library's error message quotes the line, which may hold a token.
-        mark = getattr(error, "problem_mark", None)
-        line = f" at line {mark.line + 1}" if mark else ""
-        raise InvalidInputError(f"kubeconfig {path} is not valid YAML{line}") from None
+    except ValueError as error:
+        raise InvalidInputError(f"kubeconfig {path} {error}") from None
     if document is not None and not isinstance(document, dict):
         raise InvalidInputError(f"{path} is not a kubeconfig: it holds no mapping")
     return document or {}
@@ -100,15 +113,16 @@ def _read(path: Path) -> Entry:
 @lru_cache(maxsize=64)
 def _parse(data: bytes) -> Any:
     """Every cluster reads the file again each minute, and a fleet's is slow to parse."""
-    return yaml.safe_load(data)
+    return parse(data)
 
 
 def _absolute(entry: Entry, folder: Path) -> Entry:
     for field in _PATH_FIELDS:
-        if entry.get(field):
+        if entry.get(field) and isinstance(entry[field], str):
             entry[field] = str(folder / entry[field])
-    if entry.get("exec") and os.sep in entry["exec"].get("command", ""):
-        entry["exec"] = {**entry["exec"], "command": str(folder / entry["exec"]["command"])}
+    plugin = entry.get("exec")
+    if isinstance(plugin, dict) and os.sep in (command := str(plugin.get("command"))):
+        entry["exec"] = {**plugin, "command": str(folder / command)}
     return entry
 
 

@@ -12,4 +12,6 @@ async def own_actor(client: Client) -> Actor:
 
 
 def kubeconfig_actor(client: Client) -> Actor:
-    return Actor(f"kubeconfig:{client.credentials.context.user_name}")
+    context = client.credentials.context
+    acting = f" as {context.user['as']}" if "as" in context.user else ""
+    return Actor(f"kubeconfig:{context.user_name}{acting}")

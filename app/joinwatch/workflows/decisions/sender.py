@@ -14,14 +14,18 @@ class Sender:
         self._gate_is_on = gate_is_on
         self._name: str | None = None
         self._asked_at = float("-inf")
+        self._generation = -1
 
     async def name(self, override: bool) -> str | None:
         """None if the cluster cannot say, or if no gate could refuse the approval.
 
         An override always asks: the kubeconfig can change, and another replica may run the gate.
         """
+        if not (override or self._gate_is_on):
+            return None
+        generation = self._client.credentials.generation
         old = time.monotonic() - self._asked_at > _KEEP_SECONDS
-        if override or (self._gate_is_on and old):
+        if override or old or generation != self._generation:
             self._name = await own_identity(self._client)
-            self._asked_at = time.monotonic()
-        return self._name if override or self._gate_is_on else None
+            self._asked_at, self._generation = time.monotonic(), generation
+        return self._name
