@@ -15,5 +15,5 @@ def test_the_rules_are_valid_and_fire_when_they_should():
 def test_every_alert_has_a_case_and_is_documented():
     names = re.findall(r"alert: (\w+)", ALERTS.read_text())
     assert names
-    for file in (CASES, ROOT / "docs/guides/monitoring.md"):
+    for file in (CASES, ROOT / "docs/reference/metrics.md"):
         assert [name for name in names if name not in file.read_text()] == []

@@ -90,7 +90,7 @@ async def test_promtool_accepts_them_and_the_alerts_and_the_page_match(busy):
     text = await scrape(busy)
     promtool("check", "metrics", stdin=text)
     served = set(re.findall(r"^joinwatch_\w+", text, re.MULTILINE))
-    page = (ROOT / "docs/guides/monitoring.md").read_text()
+    page = (ROOT / "docs/reference/metrics.md").read_text()
     # These have samples only with a target, and tests/notifications reads them.
     served |= set(re.findall(r"^# TYPE (joinwatch_notification\w+)", text, re.MULTILINE))
     assert set(re.findall(r"joinwatch_\w+", page)) == served
