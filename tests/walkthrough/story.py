@@ -14,7 +14,7 @@ PAGE = "docs/walkthrough.md"
 _ANONYMOUS = (
     "Jan 12 09:14:0{0} worker-2 kubelet[912]: E0112 09:14:0{0}.118204     912 "
     'kubelet_node_status.go:107] "Unable to register node with API server" err="nodes is '
-    r'forbidden: User \"system:anonymous\" cannot create resource \"nodes\" in API group \"\" at '
+    r"forbidden: User \"system:anonymous\" cannot create resource \"nodes\" in API group \"\" at "
     'the cluster scope" node="worker-2"\n'
 )
 
@@ -37,9 +37,7 @@ async def follow(reader, plane):
         assert reader.blocks == []
     finally:
         # Other tests share the control plane.
-        await asyncio.to_thread(
-            plane.kubectl, "delete", "validatingwebhookconfiguration", "--all"
-        )
+        await asyncio.to_thread(plane.kubectl, "delete", "validatingwebhookconfiguration", "--all")
 
 
 class _Story:

@@ -76,7 +76,10 @@ async def follow_the_readme(reader, readme, installed):
         lambda: re.search(r"Sign in: (\S+)\n", reader.first.output), timeout=120
     )
     assert printed[1].startswith(reader.url)
-    async with aiohttp.ClientSession(reader.url) as http, http.get(printed[1].removeprefix(reader.url)) as answer:
+    async with (
+        aiohttp.ClientSession(reader.url) as http,
+        http.get(printed[1].removeprefix(reader.url)) as answer,
+    ):
         assert answer.status == 200
         files = re.findall(r'(?:href|src)="(/static/[^"]+)"', await answer.text())
         assert files
