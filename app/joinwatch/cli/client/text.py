@@ -69,6 +69,8 @@ def answer_line(answer: dict[str, Any]) -> str:
     line = "{name}: {outcome}. {message}"
     if answer["in_doubt"]:
         line = "{name}: not known yet. {message} See where it stands with `joinwatch show {uid}`."
+    elif answer["message"].lower() == "{outcome} {name}.".format_map(answer).lower():
+        line = "{name}: {outcome}."  # The message would only say that again.
     return printable(line.format_map(answer))
 
 
