@@ -76,8 +76,10 @@ async def follow_the_readme(reader, readme, installed):
         lambda: re.search(r"Sign in: (\S+)\n", reader.first.output), timeout=120
     )
     assert printed[1].startswith(reader.url)
+    # As in a browser, keep the cookie of an IP address.
+    cookies = aiohttp.CookieJar(unsafe=True)
     async with (
-        aiohttp.ClientSession(reader.url) as http,
+        aiohttp.ClientSession(reader.url, cookie_jar=cookies) as http,
         http.get(printed[1].removeprefix(reader.url)) as answer,
     ):
         assert answer.status == 200
