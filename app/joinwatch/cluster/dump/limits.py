@@ -1,4 +1,4 @@
-"""How large a dump may be. docs/guides/dumps.md states these."""
+"""How large a dump may be. docs/reference/dump-contents.md states these."""
 
 from joinwatch.model.errors import InvalidInputError
 
