@@ -14,7 +14,7 @@ from types import SimpleNamespace
 
 import platformdirs  # noqa: F401  It has its own code for Windows, so it needs no change.
 
-import joinwatch
+import joinwatch.store
 
 for module in ("fcntl", "grp", "pty", "pwd", "resource", "termios", "uvloop"):
     sys.modules[module] = None
