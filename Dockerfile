@@ -1,4 +1,7 @@
-FROM python:3.12-slim-bookworm AS build
+# Any image with Python 3.11 or newer as `python`, its venv module, and useradd.
+ARG BASE=python:3.12-slim-bookworm
+
+FROM $BASE AS build
 WORKDIR /source
 COPY . .
 RUN python -m venv /opt/joinwatch \
@@ -7,7 +10,7 @@ RUN python -m venv /opt/joinwatch \
 FROM build AS build-demo
 RUN /opt/joinwatch/bin/pip install --no-cache-dir -c constraints.txt ".[demo]"
 
-FROM python:3.12-slim-bookworm AS base
+FROM $BASE AS base
 # A new named volume takes the owner of the folder that it covers.
 RUN useradd --uid 10001 --no-create-home --home-dir /tmp joinwatch \
     && install -d -o 10001 -g 10001 /data /keys /cache
