@@ -15,6 +15,7 @@ import pytest
 
 from joinwatch.sandbox.binaries import cache_folder
 from tests.deploy.tools import ROOT
+from tests.wide.environments import run
 
 STAND_IN = "localhost/joinwatch-stand-in:bookworm"
 _PACKAGES = "python3,python3-venv,python-is-python3,ca-certificates,passwd"
@@ -27,12 +28,6 @@ def require_tools():
         pytest.fail(f"Install Debian's {', '.join(missing)}.")
     if os.geteuid():
         pytest.fail("Building and running the image needs root.")
-
-
-def run(*command):
-    done = subprocess.run(list(map(str, command)), capture_output=True, text=True)
-    assert done.returncode == 0, f"{command}\n{done.stdout[-3000:]}\n{done.stderr[-3000:]}"
-    return done.stdout.strip()
 
 
 def buildah(*arguments):

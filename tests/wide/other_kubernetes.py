@@ -1,4 +1,4 @@
-"""A pytest plugin: with `-p tests.wide.other_kubernetes --kubernetes=X`, the sandbox is version X."""
+"""A pytest plugin. `-p tests.wide.other_kubernetes --kubernetes=X` gives the sandbox version X."""
 
 import pytest
 
@@ -9,19 +9,12 @@ def pytest_addoption(parser):
     parser.addoption("--kubernetes", required=True, help="A version that conda-forge has.")
 
 
-def packages(version):
-    return tuple(each.replace(binaries.KUBERNETES_VERSION, version) for each in _USUAL)
-
-
-_USUAL = binaries.CONTROL_PLANE
-
-
 def pytest_configure(config):
-    binaries.CONTROL_PLANE = packages(config.getoption("--kubernetes"))
+    usual, wanted = binaries.KUBERNETES_VERSION, config.getoption("--kubernetes")
+    binaries.CONTROL_PLANE = tuple(each.replace(usual, wanted) for each in binaries.CONTROL_PLANE)
 
 
 @pytest.fixture(scope="session", autouse=True)
 def is_that_version(request, shared_plane):
     wanted = request.config.getoption("--kubernetes")
-    # conda-forge's builds do not all carry a version string, so ask for what the package installed.
-    assert shared_plane.call("GET", "/version")["gitVersion"].startswith(f"v{wanted}")
+    assert shared_plane.call("GET", "/version")["gitVersion"] == f"v{wanted}"
