@@ -4,6 +4,7 @@ import { setBusy } from "./busy.js";
 
 const ASK_AGAIN_MS = 1000;
 const NO_ANSWER = "No answer came from joinwatch, so it may have been approved. Its row will show that.";
+const SIGNED_OUT = { detail: "Your sign-in ended, and nothing was decided." };
 const HEADERS = { Accept: "application/json" };
 
 const notice = document.getElementById("refused");
@@ -18,11 +19,14 @@ function say(row, heading, message) {
   notice.querySelector("span").textContent = [...said.values()].join(" ");
 }
 
-// Null unless joinwatch itself answered. A proxy's error page says nothing of the decision.
+// Null unless joinwatch itself answered. A proxy's error page says nothing of the decision,
+// but a proxy that asks for a sign-in has passed nothing on.
 async function ask(url, options) {
   try {
-    const answer = await (await fetch(url, options)).json();
-    return "done" in answer || (answer.detail && answer.status !== 500) ? answer : null;
+    const response = await fetch(url, options);
+    const answer = await response.json().catch(() => ({}));
+    if ("done" in answer || (answer.detail && answer.status !== 500)) return answer;
+    return [401, 403].includes(response.status) ? SIGNED_OUT : null;
   } catch {
     return null;
   }

@@ -10,12 +10,12 @@ const TROUBLES = {
   "other-user": { word: "Other user", text: "This browser is now signed in as someone else.", link: "Reload" },
 };
 
-// `page` is the answer's document, if it is one of ours with a frame.
-export function troubleOf(response, page) {
+// `page` is the answer's document, if it is one of ours with a frame. `ours` needs no frame.
+export function troubleOf(response, page, ours) {
   if (!response) return "offline";
-  // A single sign-on proxy redirects to its own form.
+  // A single sign-on proxy redirects to its own form, or sends that form with a 403.
   if (response.status === 401 || response.type === "opaqueredirect") return "signed-out";
-  if (response.status === 403) return "forbidden";
+  if (response.status === 403) return ours ? "forbidden" : "signed-out";
   if (!page) return [502, 504].includes(response.status) ? "offline" : "failing";
   if (page.getElementById("notices").dataset.account !== notices.dataset.account) return "other-user";
   return response.ok ? null : "failing";

@@ -47,7 +47,7 @@ async function fetchPage() {
     signal: AbortSignal.timeout(TIMEOUT_MS),
   });
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
-  return [response, page.getElementById("notices") && page];
+  return [response, page.getElementById("notices") && page, Boolean(page.querySelector("#main > #page"))];
 }
 
 // However many events arrive meanwhile, one more fetch follows the one under way.
@@ -58,8 +58,8 @@ async function refresh() {
   while (wanted && !document.hidden) {
     wanted = false;
     const began = performance.now();
-    const [response, page] = await fetchPage().catch(() => []);
-    trouble = troubleOf(response, page);
+    const [response, page, ours] = await fetchPage().catch(() => []);
+    trouble = troubleOf(response, page, ours);
     if (!trouble) {
       [latest, currentAt] = [page, new Date()];
       renewCsrfToken(page);

@@ -16,6 +16,14 @@ async def only_navigation(route):
     await (route.continue_ if route.request.is_navigation_request() else route.abort)()
 
 
+async def as_oauth2_proxy(route):
+    """What it answers once its own session has ended."""
+    if route.request.headers.get("accept") == "application/json":
+        await route.fulfill(status=401, json={})
+    else:
+        await route.fulfill(status=403, content_type="text/html", body="<button>Sign in</button>")
+
+
 async def test_two_tabs_and_a_sign_in_that_ends(
     admin, proxy, east_and_west, start_joinwatch, browser
 ):
@@ -30,6 +38,13 @@ async def test_two_tabs_and_a_sign_in_that_ends(
 
     await reason.fill(REASON)
     await page.context.clear_cookies()
+    await other.route("**/clusters/**", as_oauth2_proxy)
+    await button(other, "Approve the serving request of cp-1").click()
+    await expect(other.locator("#refused")).to_contain_text(ENDED)
+    await expect(other.locator("#disconnected")).to_have_text("Signed out")
+    await button(other, "Dismiss").click()
+    await other.unroute("**/clusters/**")
+
     await button(other, "Approve the serving request of cp-1").click()
     await expect(other.locator("#refused")).to_contain_text(ENDED)
     await expect(other.locator("#disconnected")).to_have_text("Signed out")

@@ -23,11 +23,13 @@ from joinwatch.web.auth.form_page import own_path, sign_in_form
 from joinwatch.web.auth.interruption import (
     NOTHING_DECIDED,
     is_navigation,
+    page_of_form,
     typed_reason,
     way_back,
     why_signed_out,
 )
 from joinwatch.web.auth.throttle import TooManyFailuresError
+from joinwatch.web.context import url_for
 from joinwatch.web.rendering import render
 
 log = structlog.get_logger()
@@ -80,6 +82,8 @@ async def answer_errors(request: web.Request, handler: Handler) -> web.StreamRes
             # Too late for a status. A broken connection keeps half an export from looking whole.
             request.transport.abort()
             return web.Response(status=status)
+        if status == 405 and (page := page_of_form(request)):
+            return web.Response(status=303, headers={"Location": url_for(request, page)})
         if isinstance(error, InDoubtError) and request.path.startswith("/api/"):
             return problem(status, detail, in_doubt=True)
         response = await _answer(request, status, detail, isinstance(error, StaleFormError))

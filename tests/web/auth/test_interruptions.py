@@ -53,6 +53,11 @@ async def test_the_way_back_is_a_page_of_ours_and_old_forms_stay_refused(joinwat
     assert (by_script.status, ENDED in by_script.page) == (403, True)
     leaving = await client.post("/logout", data=form, headers=ours)
     assert (leaving.status, "You are still signed in" in leaving.page) == (403, True)
+    # After its own sign-in, a proxy sends the browser to the address of the form that it stopped.
+    for page in (HOME, f"{HOME}/requests/a-uid", f"{HOME}/jobs/1"):
+        action = {HOME: "automation", f"{HOME}/jobs/1": "stop"}.get(page, "acknowledge")
+        back = await client.get(f"{page}/{action}", headers=navigating_from(""))
+        assert (back.status, back.headers["Location"]) == (303, page)
     assert await joinwatch.ledger() == []
 
 

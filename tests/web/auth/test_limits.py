@@ -13,7 +13,7 @@ from yarl import URL
 from joinwatch.web.api import events
 from joinwatch.web.auth import install, login, throttle
 from joinwatch.web.auth.guards import MAX_CONTENT_TYPE
-from joinwatch.web.auth.throttle import BURST
+from joinwatch.web.auth.throttle import BURST, REPEAT_SECONDS, Repeats
 from joinwatch.workflows.diagnosis import explain
 from joinwatch.workflows.sign_in import refusals
 from tests.fixtures.service import TOKEN, uid_of
@@ -106,6 +106,29 @@ async def test_parallel_bad_tokens_get_no_more_reviews_than_serial_ones(watched,
     go_on.set()
     assert Counter(await asyncio.gather(*calls)) == {401: BURST, 429: BURST}
     assert len(proxy.seen(path="tokenreviews")) == BURST
+
+
+async def test_a_proxy_that_repeats_a_refused_token_locks_nobody_out(
+    watched, proxy, account, visitor
+):
+    expired = visitor(watched, headers=bearer("expired"))
+    no_rights = visitor(watched, headers=(await account([])).headers)
+    for client, status in ((expired, 401), (no_rights, 403)):
+        assert {await client.status(CLUSTERS) for _ in range(2 * BURST)} == {status}
+    assert len(proxy.seen(path="tokenreviews")) < BURST
+    newcomer = visitor(watched, headers=(await account(VIEWER)).headers)
+    assert await newcomer.status(CLUSTERS) == 200
+    page = await expired.get("/", headers={"Accept": "text/html", "Sec-Fetch-Mode": "navigate"})
+    assert "Sign out at the proxy" in page.page
+
+
+def test_a_repeated_token_is_counted_again_after_a_minute():
+    now = [0.0]
+    repeats = Repeats(lambda: now[0])
+    repeats.add("old")
+    assert ("old" in repeats, "other" in repeats) == (True, False)
+    now[0] = REPEAT_SECONDS
+    assert "old" not in repeats
 
 
 async def test_a_viewer_costs_nothing_and_a_token_without_rights_does(watched, account, visitor):

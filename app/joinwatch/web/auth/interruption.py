@@ -12,9 +12,14 @@ from joinwatch.web.auth.caller import SIGN_IN_FIRST
 from joinwatch.web.auth.cookies import cookie_name
 from joinwatch.web.auth.form_page import own_path
 from joinwatch.web.auth.forms import FORM_SECONDS, MAX_FORM_BYTES, field_of, form_of
+from joinwatch.web.auth.tokens import WRONG_TOKEN
 from joinwatch.web.context import SITE, fleet_of
 
 NOTHING_DECIDED = "Your sign-in ended, and nothing was decided."
+_PROXY_TOKEN_REFUSED = (
+    "The token that your sign-in proxy sent is not valid, or has expired. "
+    "Sign out at the proxy and sign in there again."
+)
 
 
 def is_navigation(request: web.Request) -> bool:
@@ -46,6 +51,16 @@ def way_back(request: web.Request) -> str:
     return page_left(request) or own_path(f"/clusters/{cluster}" if known else "/")
 
 
+def page_of_form(request: web.Request) -> str:
+    """For a browser that asks for an address which only takes a form.
+
+    A sign-in proxy that stopped the form sends the person there once they have signed in again.
+    """
+    shown = request.method == "GET" and is_navigation(request)
+    path = request.rel_url.raw_path
+    return own_path(path.rpartition("/")[0]) if shown and path.startswith("/clusters/") else ""
+
+
 def why_signed_out(request: web.Request, detail: str) -> str:
     """For a 401. Someone who was never signed in needs no more than the form."""
     if request.path == "/logout":
@@ -57,6 +72,9 @@ def why_signed_out(request: web.Request, detail: str) -> str:
     names = {cookie_name(request, ""), cookie_name(request, request.match_info.get("cluster", ""))}
     if names & request.cookies.keys():
         return "Your sign-in ended."
+    if detail == WRONG_TOKEN and is_navigation(request):
+        # A browser sends no token of its own.
+        return _PROXY_TOKEN_REFUSED
     return "" if detail == SIGN_IN_FIRST else detail
 
 

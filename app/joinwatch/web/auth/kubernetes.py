@@ -10,7 +10,7 @@ from joinwatch.web.auth.caller import Caller, ClusterUnnamedError, NotSignedInEr
 from joinwatch.web.auth.cookies import cookie_name, end_sessions, find_session
 from joinwatch.web.auth.csrf import SAFE_METHODS
 from joinwatch.web.auth.member import Access, Member
-from joinwatch.web.auth.throttle import Throttle
+from joinwatch.web.auth.throttle import Repeats, Throttle
 from joinwatch.web.auth.tokens import WRONG_TOKEN, bearer_of, csrf_token_for, is_well_formed, same
 from joinwatch.workflows.protocols import FleetReader
 from joinwatch.workflows.sign_in.reviews import Holder, Reviews
@@ -24,6 +24,7 @@ class KubernetesSignIn:
         self._fleet = fleet
         self._throttle = throttle
         self._reviews = {name: fleet.new_reviews(name) for name in fleet.clusters}
+        self._repeats = {reviews: Repeats() for reviews in self._reviews.values()}
         self._only = next(iter(self._reviews)) if len(self._reviews) == 1 else ""
 
     async def identify(self, request: web.Request) -> Caller:
@@ -78,12 +79,13 @@ class KubernetesSignIn:
 
         An attempt counts as failed until its answer comes. Otherwise a burst of attempts would all
         pass before the first answer. The limit does not apply to a known viewer, or to a call that
-        joins a review which was already counted.
+        joins or repeats a review which was already counted.
         """
         usable = is_well_formed(token) and not same(token, self._fleet.settings.web.ingest_token)
         trusted = usable and _may_view(reviews.known(token))
         shares = usable and not afresh and reviews.is_under_review(token)
-        if charged := not (trusted or shares):
+        repeats = usable and not afresh and token in self._repeats[reviews]
+        if charged := not (trusted or shares or repeats):
             self._throttle.check(request.remote)
             self._throttle.failed(request.remote)
         ask = reviews.holder_now if afresh else reviews.holder
@@ -92,6 +94,8 @@ class KubernetesSignIn:
             self._throttle.refund(request.remote)
         elif trusted and not _may_view(holder):
             self._throttle.failed(request.remote)
+        if usable and (charged or trusted) and not _may_view(holder):
+            self._repeats[reviews].add(token)
         if holder is None:
             raise NotSignedInError(WRONG_TOKEN)
         return holder

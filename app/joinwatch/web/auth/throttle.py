@@ -1,5 +1,6 @@
 """Limits failed sign-ins by the address that they come from."""
 
+import hashlib
 import math
 import time
 from collections import OrderedDict
@@ -12,6 +13,7 @@ from joinwatch.model.text import counted
 BURST = 20
 SECONDS_PER_FAILURE = 3.0
 MAX_ADDRESSES = 10_000
+REPEAT_SECONDS = 60.0
 
 
 class TooManyFailuresError(JoinwatchError):
@@ -43,6 +45,31 @@ class Throttle:
         """Take back a failure that was counted in advance, for an attempt that then succeeded."""
         if (source := _source(address)) in self._clear_at:
             self._clear_at[source] -= SECONDS_PER_FAILURE
+
+
+class Repeats:
+    """Tokens whose failure was counted a moment ago.
+
+    A proxy sends an expired token with every call of an open tab. That is no guessing, and counting
+    each call would lock out everybody else behind that proxy.
+    """
+
+    def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
+        self._clock = clock
+        self._counted_at: OrderedDict[bytes, float] = OrderedDict()
+
+    def __contains__(self, token: str) -> bool:
+        return self._clock() - self._counted_at.get(_digest(token), -math.inf) < REPEAT_SECONDS
+
+    def add(self, token: str) -> None:
+        self._counted_at.pop(_digest(token), None)
+        self._counted_at[_digest(token)] = self._clock()
+        if len(self._counted_at) > MAX_ADDRESSES:
+            self._counted_at.popitem(last=False)
+
+
+def _digest(token: str) -> bytes:
+    return hashlib.sha256(token.encode()).digest()
 
 
 def _source(address: str | None) -> str:

@@ -74,6 +74,8 @@ class Reviews:
         self._rights: Recent[str] = Recent(self._server)
         # Tokens that stopped working. Their sessions' rows may still vouch for them.
         self._lapsed: Recent[bool] = Recent(self._server)
+        # Apart from the holders, so that strangers cannot crowd those out.
+        self._refused: Recent[bool] = Recent(self._server)
 
     def known(self, token: str) -> Holder | None:
         return self._holders.last(_key(token))
@@ -83,6 +85,8 @@ class Reviews:
 
     async def holder(self, token: str) -> Holder | None:
         """Good enough for reading: cached, and kept for a while if the cluster is down."""
+        if self.known(token) is None and self._refused.within(_key(token), FRESH_SECONDS):
+            return None
         return await self._holders.get(_key(token), FRESH_SECONDS, lambda: self._review(token))
 
     async def holder_now(self, token: str) -> Holder | None:
@@ -131,6 +135,7 @@ class Reviews:
         if actor is None or actor.name == _ANONYMOUS:
             if self.known(token):
                 self._lapsed.put(_key(token), True)
+            self._refused.put(_key(token), True)
             return None
         for group, resource in _TO_VIEW:
             if not await reviews.is_allowed(
