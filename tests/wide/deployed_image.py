@@ -12,24 +12,18 @@ from contextlib import closing
 import aiohttp
 import pytest
 
-from joinwatch.sandbox.access import rule
 from joinwatch.sandbox.postgres import Postgres
 from joinwatch.sandbox.processes import Workspace
 from tests.deploy.test_chart_installed import install, pod_of, token_of
 from tests.deploy.tools import ROOT, only, tool
 from tests.fixtures.service import TOKEN, uid_of
 from tests.fixtures.waiting import eventually
+from tests.web.auth.people import APPROVER
 from tests.wide.image import Container
 
 __all__ = ["install"]
 
 URL = "http://127.0.0.1:8080"
-APPROVER = [
-    rule("", "nodes", "list"),
-    rule("certificates.k8s.io", "certificatesigningrequests", "list"),
-    rule("certificates.k8s.io", "certificatesigningrequests/approval", "update"),
-    rule("certificates.k8s.io", "signers", "approve", "kubernetes.io/*"),
-]
 
 
 @pytest.fixture
@@ -70,7 +64,7 @@ async def live_cluster(http, container):
 
 
 async def approve_and_restart(container, start, admin, token, check):
-    """Returns the cluster's name and the approver's. The history and its key outlast the restart."""
+    """Returns the cluster's name and the approver's. The history and its key must last."""
     csr = await admin.file_client("worker-1")
     async with aiohttp.ClientSession(URL, headers={"Authorization": f"Bearer {token}"}) as http:
         start()
@@ -113,7 +107,7 @@ async def test_as_compose_runs_it(control_plane, admin, container, compose_datab
     (tmp_path / "hosts").write_text("127.0.0.1 localhost postgres\n")
     rendered = tool("docker-compose", "config", "--format=json", cwd=tmp_path).stdout
     service = json.loads(rendered)["services"]["joinwatch"]
-    assert not (service.get("command") or service.get("entrypoint") or service.get("user"))
+    assert not any(map(service.get, ("command", "entrypoint", "user")))
     writable, readable = {}, {"/etc/hosts": tmp_path / "hosts"}
     for volume in service["volumes"]:
         place = volume["target"]

@@ -123,7 +123,9 @@ class Container:
         self._workspace.write("config.json", json.dumps(specification))
         # The shell reports the container's exit status, which a Workspace does not keep.
         script = '"$@"; echo "exit status $?"'
-        self._workspace.start("container", ["sh", "-c", script, "sh", *self._runc, "run", self._name])
+        self._workspace.start(
+            "container", ["sh", "-c", script, "sh", *self._runc, "run", self._name]
+        )
 
     def wait_until(self, ready):
         self._workspace.wait_until("container", ready)

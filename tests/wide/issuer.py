@@ -27,8 +27,8 @@ def _encoded(value):
 class Issuer:
     """`expiries` has the end of each ID token that it gave out."""
 
-    def __init__(self, folder):
-        self.lifetime = 3600
+    def __init__(self, folder, lifetime):
+        self.lifetime = lifetime
         self.expiries = []
         self._port = free_port()
         # Another site than 127.0.0.1, as a provider is.

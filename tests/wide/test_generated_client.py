@@ -27,7 +27,15 @@ async def test_it_reads_every_list_and_approves(admin, start_joinwatch, tmp_path
     (tmp_path / "openapi.json").write_bytes(await document.read())
 
     # The generator validates the document first.
-    options = "-i", "openapi.json", "-g", "python", "-o", "client", "--package-name=joinwatch_client"
+    options = (
+        "-i",
+        "openapi.json",
+        "-g",
+        "python",
+        "-o",
+        "client",
+        "--package-name=joinwatch_client",
+    )
     await asyncio.to_thread(
         run, programs / "openapi-generator-cli", "generate", *options, cwd=tmp_path
     )

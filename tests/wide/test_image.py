@@ -60,7 +60,9 @@ async def test_the_demo_fetches_its_control_plane_and_approves():
                 [cluster] = (await (await http.get("/api/v1/clusters")).json())["items"]
                 api = f"/api/v1/clusters/{cluster['name']}"
                 backlog = await (await http.get(f"{api}/backlog?node=worker-1")).json()
-                answer = await http.post(f"{api}/csrs/{backlog['items'][0]['newest']['uid']}/approve")
+                answer = await http.post(
+                    f"{api}/csrs/{backlog['items'][0]['newest']['uid']}/approve"
+                )
                 assert (await answer.json())["outcome"] == "approved"
             await asyncio.to_thread(container.stop)
         finally:

@@ -32,7 +32,9 @@ def main(url, uid):
     known = {"cluster": cluster, "uid": uid, "name": csr.node, "seq": 1}
     for name, call in api.items():
         if name.startswith(("get_", "list_", "export_")):
-            needed = [p for p in inspect.signature(call).parameters.values() if p.default is p.empty]
+            needed = [
+                p for p in inspect.signature(call).parameters.values() if p.default is p.empty
+            ]
             try:
                 call(**{each.name: known[each.name] for each in needed})
                 seen["read"].append(name)
