@@ -46,8 +46,10 @@ async function fetchPage() {
     redirect: "manual",
     signal: AbortSignal.timeout(TIMEOUT_MS),
   });
-  const page = new DOMParser().parseFromString(await response.text(), "text/html");
-  return [response, page.getElementById("notices") && page, Boolean(page.querySelector("#main > #page"))];
+  // A proxy's own page is not parsed: its styles would break our content policy.
+  const text = await response.text();
+  const page = text.includes('<aside id="notices"') ? new DOMParser().parseFromString(text, "text/html") : null;
+  return [response, page, text.includes('<div id="page"')];
 }
 
 // However many events arrive meanwhile, one more fetch follows the one under way.
