@@ -50,6 +50,20 @@ async def test_errors_have_one_type_and_the_tokens_cluster_can_be_named(joinwatc
     assert (await get(joinwatch, "/api/v1/clusters", cluster="sandbox", limit=1))["items"]
 
 
+async def test_what_is_neither_json_nor_text_is_described_as_a_file(joinwatch):
+    """A generated client refuses to read any other answer."""
+    document = await (await joinwatch.http.get("/api/v1/openapi.json")).json()
+    others = [
+        content["schema"]
+        for methods in document["paths"].values()
+        for operation in methods.values()
+        for media, content in operation["responses"]["200"].get("content", {}).items()
+        if media != "application/json" and not media.startswith("text/")
+    ]
+    assert others
+    assert all(schema == {"type": "string", "format": "binary"} for schema in others)
+
+
 async def test_the_reference_page_shows_every_route_and_type(joinwatch):
     document = await get(joinwatch, "/api/v1/openapi.json")
 

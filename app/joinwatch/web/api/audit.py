@@ -117,7 +117,7 @@ async def list_audit_entries(request: web.Request, query: AuditQuery) -> Page[Au
     return await converted(page, lambda entry: copied(AuditEntry, entry, **_derived(entry)))
 
 
-@routes.get(CLUSTER + "/audit/export", produces=dict.fromkeys(_MEDIA_TYPES.values(), str))
+@routes.get(CLUSTER + "/audit/export", produces=dict.fromkeys(_MEDIA_TYPES.values(), bytes))
 async def export_audit(request: web.Request, query: ExportQuery) -> web.StreamResponse:
     """Export entries as JSON Lines or CSV.
 

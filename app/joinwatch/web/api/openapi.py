@@ -102,6 +102,8 @@ class _Schemas:
         for name in self.components.keys() & set(_names_below(Schema)):
             self.components[name]["required"] = list(self.components[name]["properties"])
         self._by_shape = dict(zip(shapes, found, strict=True))
+        # A file, where msgspec means base64. Generated clients then hand it over as it came.
+        self._by_shape[bytes] = {"type": "string", "format": "binary"}
 
     def content(self, shapes: dict[str, Any]) -> Json:
         return {media: {"schema": self._by_shape[shape]} for media, shape in shapes.items()}
