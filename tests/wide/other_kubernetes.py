@@ -2,7 +2,7 @@
 
 import pytest
 
-from joinwatch.sandbox import binaries
+from joinwatch.sandbox import binaries, objects
 
 
 def pytest_addoption(parser):
@@ -12,6 +12,8 @@ def pytest_addoption(parser):
 def pytest_configure(config):
     usual, wanted = binaries.KUBERNETES_VERSION, config.getoption("--kubernetes")
     binaries.CONTROL_PLANE = tuple(each.replace(usual, wanted) for each in binaries.CONTROL_PLANE)
+    # Staged Nodes that are newer than the API server would rightly open a problem.
+    objects.KUBERNETES_VERSION = wanted
 
 
 @pytest.fixture(scope="session", autouse=True)
