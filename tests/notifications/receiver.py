@@ -25,7 +25,8 @@ WAITING = "client-cert-missing"
 class Receiver:
     """`taken` has what was answered with 200. Set `status` and `headers`, or clear `answering`."""
 
-    def __init__(self):
+    def __init__(self, tls=None):
+        self._tls = tls
         self.status, self.headers, self.text = 200, {}, "ok"
         self.answering = asyncio.Event()
         self.answering.set()
@@ -36,8 +37,9 @@ class Receiver:
         app.router.add_route("*", "/{path:.*}", self._handle)
         self._runner = web.AppRunner(app, shutdown_timeout=0.1)
         await self._runner.setup()
-        await web.TCPSite(self._runner, "127.0.0.1", 0).start()
-        self.url = f"http://127.0.0.1:{self._runner.addresses[0][1]}/{HIDDEN}"
+        await web.TCPSite(self._runner, "127.0.0.1", 0, ssl_context=self._tls).start()
+        scheme = "https" if self._tls else "http"
+        self.url = f"{scheme}://127.0.0.1:{self._runner.addresses[0][1]}/{HIDDEN}"
         self.as_webhook = NotificationSettings(webhook=self.url, webhook_secret=SECRET)
         return self
 

@@ -41,20 +41,30 @@ class LedgerStream(Sender):
         return max(0, self._store.ledger.guard.last_seq - self._position.seq)
 
     async def _restore(self) -> None:
-        position = saved = next(iter(await self._read(self._kind, Position)), Position())
+        saved = next(iter(await self._read(self._kind, Position)), Position())
+        self._position, self._saved = await self._still_valid(saved), saved
+
+    async def _still_valid(self, position: Position) -> Position:
+        """The position, or else the start."""
         if position.seq:
             entry = await self._store.ledger.entry(position.seq)
             # Entries were removed or rewritten, and their numbers may have been used again.
             if entry is None or entry.hash != position.hash:
                 log.warning("the audit history has changed, so all of it is sent again")
-                position = Position()
-        self._position, self._saved = position, saved
+                return Position()
+        return position
 
     async def _send_due(self) -> float:
         ledger = self._store.ledger
         await self.save()
         while batch := await ledger.entries(EntryFilter(), _BATCH, self._position.seq):
             self.behind_since = self.behind_since or now()
+            # Going on in another chain would store a position that hides the change for good.
+            if batch[0].previous != self._position.hash:
+                valid = await self._still_valid(self._position)
+                if valid != self._position:
+                    self._position = valid
+                    continue
             for entry in batch:
                 await self._deliver(partial(self._target.send_entry, entry))
                 self._position = Position(entry.seq, entry.hash)
