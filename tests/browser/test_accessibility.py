@@ -18,6 +18,7 @@ SERIOUS_VIOLATIONS = """async () => {
     }
     return found;
 }"""
+BEYOND_THE_EDGE = "cells => cells.some((cell) => cell.getBoundingClientRect().right > innerWidth)"
 LAPTOP, PHONE = {"width": 1280, "height": 800}, {"width": 360, "height": 740}
 
 
@@ -38,6 +39,8 @@ async def test_every_page_passes_axe_in_both_themes_and_fits_a_phone(
         await page.set_viewport_size(PHONE)
         if await page.evaluate("document.documentElement.scrollWidth") > PHONE["width"]:
             faults.append("wider than a phone")
+        if await page.locator(".join-times td").evaluate_all(BEYOND_THE_EDGE):
+            faults.append("figures out of sight on a phone")
         await page.set_viewport_size(LAPTOP)
         if faults:
             found[name] = faults

@@ -55,6 +55,8 @@ async def test_a_lost_answer_is_not_known_yet_until_it_settles(
     await expect(button(page, "Approve")).to_have_count(0)
     proxy.clear()
     await expect(page.get_by_role("alert")).to_contain_text("Your decision was applied.")
+    await page.reload()
+    await expect(page.locator(".decide")).to_contain_text("The request is decided.")
     assert await joinwatch.outcomes(first) == ["intent", "approved"]
 
     # These two never reach the cluster, which joinwatch cannot know at first.

@@ -90,3 +90,10 @@ def test_only_a_policy_that_uses_the_new_keys_has_a_new_digest():
 def test_an_override_takes_one_or_two_people(count):
     with pytest.raises(InvalidInputError, match=r"approvers: .* is neither 1 nor 2"):
         digest(f"overrides: {{approvers: {count}}}")
+
+
+def test_a_form_is_not_told_to_write_a_yaml_list():
+    with pytest.raises(InvalidInputError, match=r"is not the name of one node$"):
+        typed.node_name("rack 9")
+    with pytest.raises(InvalidInputError, match=r"is not one address or name$"):
+        typed.addresses(["a;b"])

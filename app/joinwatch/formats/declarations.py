@@ -15,6 +15,8 @@ from joinwatch.model.text import printable
 MAX_ADDRESSES = 64
 USUAL_WAIT_SECONDS = 3600
 LONGEST_WAIT_SECONDS = 7 * 86400
+# Refused here, because the policy's own error would advise a YAML list.
+_SEVERAL = re.compile(r"[*\s,;]")
 
 
 def node_name(text: str) -> str:
@@ -22,7 +24,7 @@ def node_name(text: str) -> str:
     try:
         if text.startswith(NODE_USER_PREFIX):
             raise ValueError(f"is a user; write the node's name without {NODE_USER_PREFIX}")
-        if not text or "*" in text:
+        if not text or _SEVERAL.search(text):
             raise ValueError("is not the name of one node")
         return values.host_name(text)
     except ValueError as error:
@@ -43,7 +45,7 @@ def addresses(texts: Sequence[str]) -> tuple[str, ...]:
 
 def _address(text: str) -> str:
     try:
-        if not text or "/" in text or "*" in text:
+        if not text or "/" in text or _SEVERAL.search(text):
             raise ValueError("is not one address or name")
         found = values.address(text)
         ip = ip_address(found) if is_ip(found) else None

@@ -29,13 +29,17 @@ class Paged(Generic[T]):
 
 def paged(request: web.Request, items: Sequence[T], size: int = PAGE_SIZE) -> Paged[T]:
     """A page past the end gives the last one, since lists shrink while people look at them."""
-    asked = request.query.get("page") or "1"
-    if not asked.isdecimal() or len(asked) > 9:
-        raise InvalidInputError("page: must be a whole number")
     pages = max(1, -(-len(items) // size))
-    number = min(max(1, int(asked)), pages)
-    start = (number - 1) * size
-    return Paged(items[start : start + size], number, pages, len(items), start + 1)
+    page = min(max(1, number(request, "page", 1)), pages)
+    start = (page - 1) * size
+    return Paged(items[start : start + size], page, pages, len(items), start + 1)
+
+
+def number(request: web.Request, name: str, default: int) -> int:
+    value = request.query.get(name) or str(default)
+    if not value.isdecimal() or len(value) > 9:
+        raise InvalidInputError(f"{name}: must be a whole number")
+    return int(value)
 
 
 def choice(request: web.Request, name: str, allowed: Collection[str], default: str = "") -> str:

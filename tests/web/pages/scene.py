@@ -79,7 +79,7 @@ async def stage_everything(admin, start_joinwatch):
         *("", "/backlog", "/backlog/approve", "/backlog/clear", "/certificates", "/explain"),
         *("/approvers", "/problems", "/problems?show=closed", "/audit", f"/audit/{approval.seq}"),
         *("/search?q=1", "/search?q=nothing", "/nodes", "/nodes/cp-1", f"/nodes/{LONG_NAME}"),
-        *("/jobs", "/expected", "/quarantine", "/quarantine?node=cp-1"),
+        *("/jobs", "/join-times", "/expected", "/quarantine", "/quarantine?node=cp-1"),
         *(f"/requests/{csr['metadata']['uid']}" for csr in requests),
     ]
     return SimpleNamespace(joinwatch=joinwatch, paths=paths)

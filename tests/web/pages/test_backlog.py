@@ -1,8 +1,13 @@
+import html
+import re
+
 import pytest
 from msgspec.structs import replace
 
 from joinwatch.model.decisions import MAX_BULK
+from joinwatch.sandbox.access import Identity
 from tests.fixtures.service import uid_of
+from tests.fixtures.waiting import eventually
 from tests.web.pages.reading import get, hidden_fields, nodes_in_rows, post, words
 from tests.web.pages.scene import STRANGER, file_blocked, file_consistent, file_for_review
 
@@ -34,6 +39,15 @@ async def test_a_strangers_newer_request_does_not_take_the_honest_ones_place(adm
         assert page.index(uid_of(honest)) < page.index(uid_of(rival))
     assert "Another request in this name from ci-runner" in words(backlog)
     assert uid_of(rival) not in await get(joinwatch, "/backlog/approve")
+
+
+async def test_the_later_of_two_tokens_does_not_look_like_the_better_one(admin, joinwatch):
+    await admin.file_client("worker-1")
+    token = Identity("system:bootstrap:zzzzzz", STRANGER.groups)
+    later = await admin.file_client("worker-1", by=token)
+    await joinwatch.verdict(later, "consistent")
+    assert "Consistent" not in (await get(joinwatch, "/backlog")).partition("<tbody>")[2]
+    assert "no reason to prefer it" in await get(joinwatch, f"/requests/{uid_of(later)}")
 
 
 async def test_bulk_approval_holds_each_request_to_its_preview(admin, joinwatch):
@@ -88,3 +102,29 @@ async def test_clearing_denies_the_previewed_leftovers_and_spares_the_newest(adm
     report = await post(joinwatch, "/backlog/clear", {"uids": f"{uids} {uid_of(filed[-1])}"})
     assert "2 of 3 requests denied" in report
     assert (await joinwatch.seen(filed[-1])).waiting
+
+
+async def test_previews_say_what_dropped_out_since_the_backlog_page_was_shown(admin, joinwatch):
+    decided, retried, outdated, _ = [
+        await file_consistent(admin, joinwatch, f"cp-{n}", f"192.0.2.{n}") for n in (1, 2, 3, 4)
+    ]
+    old = [await admin.file_serving("cp-5", ["192.0.2.5"]) for _ in range(3)]
+    await joinwatch.seen(old[-1])
+    backlog = html.unescape(await get(joinwatch, "/backlog?verdict=consistent"))
+    approve, clear = (
+        re.search(rf'(/backlog/{x}\?[^"]*)', backlog)[1] for x in ("approve", "clear")
+    )
+    assert "Dropped out" not in await get(joinwatch, approve)
+    assert "fewer" not in await get(joinwatch, clear)
+
+    await joinwatch.decide(decided)
+    await admin.deny(old[0])
+    await eventually(lambda: not joinwatch.view.requests.get(uid_of(old[0])).waiting)
+    assert "There is 1 fewer than the backlog page counted." in await get(joinwatch, clear)
+    await joinwatch.seen(await admin.file_serving("cp-2", ["192.0.2.2"]))
+    await admin.create_node("other", ["192.0.2.3"])
+    await joinwatch.verdict(outdated, "review")
+    dropped = re.search(r'id="dropped".*?</section>', await get(joinwatch, approve), re.S)[0]
+    assert re.findall(r'/requests/([^"]*)', dropped) == [*map(uid_of, (decided, retried, outdated))]
+    assert "cp-2 Serving certificate Superseded" in words(dropped)
+    assert "counted: must be" in words(await get(joinwatch, "/backlog/clear?counted=x", 400))

@@ -55,7 +55,9 @@ async def test_a_join_is_awaited_and_then_reported(admin, start_joinwatch, monke
     assert steps == ["client-approval", "client-signing", "registration", "ready"]
     assert "by: " in (await calls.get(joinwatch, "/join-statistics", 400, by="a b"))["detail"]
     assert "spot" in words(await get(joinwatch, "/join-times"))
-    await get(joinwatch, "/join-times?since=2026-02-01&until=2026-01-01", 400)
+    backwards = await get(joinwatch, "/join-times?since=2026-02-01&until=2026-01-01", 400)
+    assert "“Before” must be later than “From”" in backwards
+    assert 'name="since" value="2026-02-01"' in backwards
 
     media_type, report = await download(joinwatch, "/nodes/w1/timeline.md")
     assert media_type == "text/markdown"

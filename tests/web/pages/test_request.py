@@ -49,3 +49,17 @@ async def test_an_outside_decision_is_told_and_opens_to_its_evidence(admin, join
     assert sentence not in words(await get(joinwatch, "/audit?until=2020-01-01T00:00"))
     assert "The audit said: Consistent" in words(await get(joinwatch, f"/audit/{entry.seq}"))
     assert "since must look like 2026-01-31" in await get(joinwatch, "/audit?since=yesterday", 400)
+
+
+async def test_a_decision_shows_although_the_watch_is_behind(
+    admin, start_joinwatch, proxy, monkeypatch
+):
+    joinwatch = await start_joinwatch(kubeconfig=proxy.write_kubeconfig())
+    path = f"/requests/{uid_of(await file_consistent(admin, joinwatch, 'cp-1', '192.0.2.1'))}"
+    form = hidden_fields(await get(joinwatch, path)) | {"decision": "approve"}
+    monkeypatch.setattr("joinwatch.workflows.decisions.decide._WATCH_LAG_SECONDS", 0)
+    proxy.freeze_watches("certificatesigningrequests")
+    page = await post(joinwatch, path, form)
+    assert "Your decision was applied." in page
+    assert "was lost" not in page
+    assert 'name="decision"' not in page

@@ -29,5 +29,6 @@ async def test_an_edit_is_never_shown_as_intact(admin, joinwatch):
         page = words(await get(joinwatch, path))
         assert history.chain.first_bad == seq
         assert "Degraded" in page
+        assert "joinwatch is not working fully" in words(await get(joinwatch))
         assert not any(good in page for good in ("Intact", "Verified through"))
         await run_sql(joinwatch, change.format("true", entry.hash, seq))

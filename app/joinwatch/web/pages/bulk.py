@@ -18,6 +18,7 @@ from joinwatch.model.errors import (
 )
 from joinwatch.model.ledger import Action
 from joinwatch.model.requests import Kind
+from joinwatch.web import url_state
 from joinwatch.web.context import actor_of, caller_of, cluster_of, review_caller
 from joinwatch.web.form_fields import REASON_TOO_LONG, read_form, required, uid_in
 from joinwatch.web.form_posts import address_of, see_failure, see_other
@@ -40,15 +41,17 @@ async def preview_approvals(request: web.Request) -> web.Response:
     cluster = cluster_of(request)
     typed = typed_before(request)
     picked = [*map(uid_in, request.query.getall("pick", [])), *typed.get("uids", "").split()]
+    shown = [*map(uid_in, request.query.get("shown", "").split())]
     if request.query.get("scope") == "picked":
         candidates = candidates_of_uids(cluster, picked)
     else:
         wanted = selection_of(request)
         rows = await rows_of_any_verdict(cluster, wanted)
         candidates = [row.lead for row in rows if row.lead_matches]
+    listed = {each.request.uid for each in candidates}
     context = {
         **split_for_approval(candidates, await why_buttons_are_off(request, cluster)),
-        "dropped": await dropped_from(cluster, picked),
+        "dropped": await dropped_from(cluster, picked + shown, listed),
         "reason": typed.get("reason", ""),
         "two_people": cluster.two_people.needed,
     }
@@ -83,6 +86,7 @@ async def preview_clearing(request: web.Request) -> web.Response:
         "requests": allowed[:MAX_BULK],
         "beyond": max(0, len(allowed) - MAX_BULK),
         "off": sorted({why for each in found if (why := off[each.kind])}),
+        "fewer": _fewer_than_counted(request, len(found)),
     }
     return await _preview(request, "bulk/clear.html", context)
 
@@ -100,7 +104,9 @@ async def preview_deletion(request: web.Request) -> web.Response:
         why_not = await cluster.deleter.why_not(await actor_of(request, cluster))
     except UnavailableError as error:
         why_not = f"joinwatch cannot tell whether deleting is allowed: {error}."
-    context = {"preview": cluster.deleter.preview(), "why_not": why_not}
+    preview = cluster.deleter.preview()
+    fewer = _fewer_than_counted(request, len(preview.requests) + preview.beyond)
+    context = {"preview": preview, "why_not": why_not, "fewer": fewer}
     return await _preview(request, "bulk/delete.html", context)
 
 
@@ -108,6 +114,11 @@ async def preview_deletion(request: web.Request) -> web.Response:
 async def delete_previewed(request: web.Request) -> web.Response:
     form = await read_form(request)
     return await _start(request, form, Action.DELETE, _uids(form))
+
+
+def _fewer_than_counted(request: web.Request, count: int) -> int:
+    """The backlog page shows only the number of these requests, so only that can be compared."""
+    return max(0, url_state.number(request, "counted", count) - count)
 
 
 def _uids(form: dict[str, str]) -> list[str]:

@@ -5,6 +5,7 @@ from itertools import islice
 
 from aiohttp import web
 
+from joinwatch.model.errors import InvalidInputError
 from joinwatch.model.join_times import POOL, JoinSelection
 from joinwatch.model.value import now, typed_time
 from joinwatch.web.charts.axis import taken
@@ -30,17 +31,27 @@ async def join_times_page(request: web.Request) -> web.Response:
     some_nodes = islice(cluster.view.nodes, _NODES_ASKED_FOR_LABELS)
     keys = [POOL, *sorted({key for node in some_nodes for key in node.join_labels})]
     by = key_meant(text(request, "by") or POOL, keys)
-    wanted = JoinSelection(typed_time("since", since), typed_time("until", until), by)
+    form = {"by": by, "since": since, "until": until, "keys": keys}
+    try:
+        wanted = _selection(since, until, by)
+    except InvalidInputError as error:
+        return render(request, "nodes/join_times.html", form | {"mistake": str(error)}, 400)
     found = await cluster.timelines.join_times(wanted)
     page = paged(request, found.groups, _GROUPS_DRAWN)
     context = {
-        "by": by,
-        "since": since,
-        "until": until,
-        "keys": keys,
+        **form,
+        "mistake": None,
         "page": page,
         "panels": panels(page.items),
         "blind_spells": found.blind_spells,
         "taken": taken,
     }
     return render(request, "nodes/join_times.html", context)
+
+
+def _selection(since: str, until: str, by: str) -> JoinSelection:
+    """Its errors name the fields as the form labels them."""
+    start, end = typed_time("“From”", since), typed_time("“Before”", until)
+    if start and end and end <= start:
+        raise InvalidInputError("“Before” must be later than “From”")
+    return JoinSelection(start, end, by)

@@ -57,6 +57,10 @@ async def _address_after(
     request: web.Request, answer: Answer, failure: str, typed: dict[str, str]
 ) -> str:
     page = Links(request).request_url(answer.uid)
+    held = cluster_of(request).view.requests.get(answer.uid)
+    if answer.done and held and held.waiting:
+        # The watch is behind, so the page alone would offer the same decision again.
+        return await address_of(request, page, FormResult(answer=answer))
     if answer.done or answer.outcome is Outcome.AWAITING_SECOND:
         return page
     status = _STATUS_OF_REFUSAL.get(answer.outcome, 409)

@@ -6,7 +6,7 @@ from joinwatch.model.problems import ProblemGroup, UnconnectedSource
 from joinwatch.model.requests import Kind
 from joinwatch.model.value import Value
 from joinwatch.view.backlog import BacklogSize
-from joinwatch.web.presenters.freshness import freshness_of
+from joinwatch.web.presenters.freshness import DEGRADED, freshness_of
 from joinwatch.workflows.protocols import ClusterReader, FleetReader
 
 
@@ -21,6 +21,8 @@ class ClusterSummary(Value, frozen=True):
     unconnected: list[UnconnectedSource]
     # Current findings in a dump's logs.
     in_logs: int = 0
+    # Not current, although the cluster is in sight.
+    degraded: bool = False
 
     @property
     def whole(self) -> bool:
@@ -37,14 +39,14 @@ class ClusterSummary(Value, frozen=True):
 
 
 def summary_of(cluster: ClusterReader, fleet: FleetReader) -> ClusterSummary:
-    view = cluster.view
+    view, freshness = cluster.view, freshness_of(cluster, fleet)
     groups = [
         group
         for group in view.requests.backlog.values()
         if group.current and group.kind is not Kind.OTHER
     ]
     return ClusterSummary(
-        current=freshness_of(cluster, fleet).current,
+        current=freshness.current,
         waiting=len({group.node for group in groups}),
         backlog=view.requests.backlog_size(),
         oldest=min((group.since for group in groups), default=None),
@@ -53,4 +55,5 @@ def summary_of(cluster: ClusterReader, fleet: FleetReader) -> ClusterSummary:
         findings=cluster.problems.findings(),
         unconnected=cluster.problems.unconnected_sources(),
         in_logs=sum(log.current for log in cluster.dump_logs),
+        degraded=freshness.status == DEGRADED,
     )

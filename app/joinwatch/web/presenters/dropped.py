@@ -1,6 +1,6 @@
-"""Requests that a person chose, and that no longer wait."""
+"""Requests that a person chose or was shown, and that a preview no longer lists."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 
 from joinwatch.model.errors import JoinwatchError
 from joinwatch.model.requests import Request
@@ -16,13 +16,14 @@ class Dropped(Value, frozen=True):
     requests: list[Request]
 
 
-async def dropped_from(cluster: ClusterReader, uids: Iterable[str]) -> Dropped:
-    held = {uid: cluster.view.requests.get(uid) for uid in uids}
-    gone = [uid for uid, request in held.items() if not (request and request.waiting)]
+async def dropped_from(
+    cluster: ClusterReader, uids: Iterable[str], listed: Container[str]
+) -> Dropped:
+    gone = [uid for uid in dict.fromkeys(uids) if uid not in listed]
     found = []
     for uid in gone[:_LISTED]:
         try:
-            request = held[uid] or await cluster.requests.find(uid)
+            request = cluster.view.requests.get(uid) or await cluster.requests.find(uid)
         except JoinwatchError:
             break
         if request:
