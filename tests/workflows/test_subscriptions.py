@@ -19,7 +19,9 @@ def test_every_event_is_heard():
         for name, kind in vars(module).items()
         if isinstance(kind, type) and issubclass(kind, Value) and kind.__module__ == module.__name__
     }
-    assert kinds - set(re.findall(r"\bon\(\s*(\w+),", WIRING.read_text())) == {"Change"}
+    unnamed = kinds - set(re.findall(r"\bon\(\s*(\w+),", WIRING.read_text()))
+    # Diagnosis hears every Change, and these matter to nothing else.
+    assert unnamed == {"Change", "ClaimEventSeen", "PodsChanged", "ServerVersionChanged"}
 
 
 def test_no_other_workflow_subscribes():

@@ -1,5 +1,6 @@
 """Keeps a verdict for each request that a kubelet waits on, and renews it when evidence changes."""
 
+from collections import OrderedDict
 from collections.abc import Iterable
 from datetime import datetime
 
@@ -41,7 +42,8 @@ class Auditor:
         # Summaries only: whole audits of a large backlog would not fit, and are quick to redo.
         self._current: dict[str, AuditSummary] = {}
         self._published: dict[str, AuditSummary] = {}
-        self._outdated: set[str] = set()
+        # Oldest first, so that in a burst no verdict waits longer than the others.
+        self._outdated: OrderedDict[str, None] = OrderedDict()
         # When the certificate or the expected join behind a verdict expires. No event says so.
         self._expiries: dict[str, datetime] = {}
         self._wakeup = Wakeup()
@@ -57,7 +59,7 @@ class Auditor:
         summary = self.audit(request).summary
         if not request.superseded and self._view.requests.get(request.uid) is request:
             self._current[request.uid] = summary
-            self._outdated.add(request.uid)
+            self._outdated[request.uid] = None
         return summary
 
     async def run(self, watchdog: Watchdog) -> None:
@@ -66,7 +68,7 @@ class Auditor:
             self._outdate_uids([uid for uid, expiry in self._expiries.items() if expiry <= at])
             # While syncing every answer is unknown; going live outdates them all.
             while self._outdated and self._view.state is not ClusterState.SYNCING:
-                request = self._view.requests.get(self._outdated.pop())
+                request = self._view.requests.get(self._outdated.popitem(last=False)[0])
                 if request and request.waiting and not request.superseded:
                     self._renew(request)
                 if turn.over:
@@ -147,7 +149,7 @@ class Auditor:
         self._current.pop(uid, None)
         self._published.pop(uid, None)
         self._expiries.pop(uid, None)
-        self._outdated.discard(uid)
+        self._outdated.pop(uid, None)
 
     def _expected_at(self, addresses: Iterable[str]) -> Iterable[str]:
         """A record with a Node's address may expect that same machine under another name."""
@@ -185,7 +187,7 @@ class Auditor:
         for uid in uids:
             if self._current.pop(uid, None) and (request := self._view.requests.get(uid)):
                 nodes.append(request.node)
-            self._outdated.add(uid)
+            self._outdated[uid] = None
             self._wakeup.set()
         if nodes:
             self._view.events.publish(AuditsOutdated(tuple(nodes)))
