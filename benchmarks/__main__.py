@@ -10,6 +10,7 @@ from benchmarks.approvals import bulk, by_rule
 from benchmarks.fleet import fleet
 from benchmarks.flood import flood
 from benchmarks.footprint import footprint
+from benchmarks.gate import gate
 from benchmarks.history import postgres_history, sqlite_history
 from benchmarks.large_cluster import large_cluster, small_cluster
 from benchmarks.live_updates import live_updates
@@ -22,6 +23,7 @@ from joinwatch.sandbox.control_plane import ControlPlane
 BENCHMARKS = {
     "bulk": bulk,
     "rule": by_rule,
+    "gate": gate,
     "small": small_cluster,
     "large": large_cluster,
     "change": one_change,

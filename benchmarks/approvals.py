@@ -4,7 +4,10 @@ import asyncio
 import time
 from collections import defaultdict
 from collections.abc import AsyncIterator
+from functools import partial
 from statistics import median
+
+import aiohttp
 
 from benchmarks.load import bare_client, bare_watch, each, name_of
 from benchmarks.report import Figure, ratio
@@ -45,15 +48,15 @@ async def _stage(admin: Admin, size: int) -> list[Object]:
     return filed
 
 
+async def bare_approval(http: aiohttp.ClientSession, csr: Object) -> None:
+    path = CSRS.path(csr["metadata"]["name"]) + "/approval"
+    await (await http.put(path, json=csr | {"status": _APPROVED})).read()
+
+
 async def _bare_puts(plane: ControlPlane, filed: list[Object]) -> float:
     async with bare_client(plane) as http:
-
-        async def approve(csr: Object) -> None:
-            path = CSRS.path(csr["metadata"]["name"]) + "/approval"
-            await (await http.put(path, json=csr | {"status": _APPROVED})).read()
-
         started = time.perf_counter()
-        await each(approve, filed)
+        await each(partial(bare_approval, http), filed)
         return time.perf_counter() - started
 
 

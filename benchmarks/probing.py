@@ -106,7 +106,7 @@ async def _measure(plane: ControlPlane, admin: Admin) -> AsyncIterator[Figure]:
         await server.idle()
         await asyncio.sleep(5)
         without = await _decisions(admin, server, 0)
-    async with serving(plane.kubeconfig, more_flags=["--probe-kubelets"]) as server:
+    async with serving(plane.kubeconfig, more=["--probe-kubelets"]) as server:
         started, cpu = time.perf_counter(), server.cpu_seconds()
         await asyncio.sleep(10)
         during = await _decisions(admin, server, _DECISIONS)

@@ -6,7 +6,7 @@ import secrets
 import sys
 import tempfile
 import time
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Any
@@ -74,7 +74,7 @@ async def serving(
     policy: str = "",
     contexts: Sequence[str] = (),
     more: Sequence[str] = (),
-    more_flags: Sequence[str] = (),
+    env: Mapping[str, str] | None = None,
 ) -> AsyncIterator[Server]:
     """Yields once every cluster is live. By default on a new SQLite file."""
     token, address = secrets.token_hex(16), f"127.0.0.1:{free_port()}"
@@ -91,8 +91,7 @@ async def serving(
             "serve",
             *flags,
             *more,
-            *more_flags,
-            env={"JOINWATCH_TOKEN": token, "XDG_DATA_HOME": name},
+            env={"JOINWATCH_TOKEN": token, "XDG_DATA_HOME": name, **(env or {})},
             stdout=log,
             stderr=log,
         )

@@ -68,14 +68,21 @@ class Wakeup:
         await Wakeup().wait(watchdog, seconds - (time.monotonic() - began) % seconds)
 
 
-async def until(condition: Callable[[], object], seconds: float) -> bool:
-    """Wait briefly for another loop to catch up."""
+async def until(
+    condition: Callable[[], object], seconds: float, hint: asyncio.Event | None = None
+) -> bool:
+    """Wait briefly for another loop to catch up. It looks again at once when `hint` is set."""
     deadline = asyncio.get_running_loop().time() + seconds
     pause = 0.002
     while not condition():
         if asyncio.get_running_loop().time() >= deadline:
             return False
-        await asyncio.sleep(pause)
+        if hint is None or hint.is_set():
+            await asyncio.sleep(pause)
+        else:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(pause):
+                    await hint.wait()
         pause = min(pause * 1.5, 0.05)
     return True
 

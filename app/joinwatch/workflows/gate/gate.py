@@ -165,7 +165,9 @@ class Gate:
         self._passes.add(allowed)
         try:
             await until(
-                lambda: self._passes.is_stored(allowed) or self._recorder.error, STEP_SECONDS
+                lambda: self._passes.is_stored(allowed) or self._recorder.error,
+                STEP_SECONDS,
+                self._passes.flushed,
             )
         finally:
             self._passes.note_late(allowed)

@@ -190,7 +190,12 @@ class Judge:
         view = self._view
         if view.is_live(REQUESTS):
             await until(lambda: view.requests.get(request.uid), _WATCH_LAG_SECONDS)
-        await asyncio.gather(self._look_up(request), self._read_declarations(request))
+        await self._look_up(request)
+        node, _ = await asyncio.gather(self._read_node(request), self._read_declarations(request))
+        return node
+
+    async def _read_node(self, request: Request) -> Node | None:
+        view = self._view
         if request.node and view.is_live(NODES):
             with suppress(ClusterError, TimeoutError):
                 async with asyncio.timeout(STEP_SECONDS / 2):

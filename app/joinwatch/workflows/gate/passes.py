@@ -4,6 +4,7 @@ Any replica may be called, and only the leader records. So a pass is stored befo
 gets its answer, and is joined to the approval when the leader writes the ledger entry.
 """
 
+import asyncio
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime, timedelta
@@ -72,6 +73,7 @@ class Passes:
         # When the gate was first turned on. Earlier approvals did not go past it.
         self.on_since: datetime | None = None
         self._unstored: dict[str, Pass] = {}
+        self.flushed = asyncio.Event()
         # Passes that were not stored before the answer, and when they were stored at last.
         self._late: dict[str, tuple[Pass, datetime | None]] = {}
 
@@ -93,6 +95,8 @@ class Passes:
             for key, each in batch:
                 if self._unstored.get(key) is each:
                     del self._unstored[key]
+            self.flushed.set()
+            self.flushed.clear()
 
     @property
     def busy(self) -> bool:
