@@ -1,4 +1,4 @@
-# Any image with Python 3.11 or newer as `python`, its venv module, and useradd.
+# Any image with Python 3.11 or newer as `python`, its venv module, useradd and libstdc++.
 ARG BASE=python:3.12-slim-bookworm
 
 FROM $BASE AS build

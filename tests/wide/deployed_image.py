@@ -53,7 +53,8 @@ async def get(http, path):
 
 async def live_cluster(http, container):
     async def name():
-        assert "exit status" not in container.output
+        if "exit status" in container.output:
+            pytest.fail(container.output)
         try:
             [cluster] = (await get(http, "/api/v1/clusters"))["items"]
         except aiohttp.ClientConnectionError:

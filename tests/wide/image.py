@@ -18,7 +18,7 @@ from tests.deploy.tools import ROOT
 from tests.wide.environments import run
 
 STAND_IN = "localhost/joinwatch-stand-in:bookworm"
-_PACKAGES = "python3,python3-venv,python-is-python3,ca-certificates,passwd"
+_PACKAGES = "python3,python3-venv,python-is-python3,ca-certificates,passwd,libstdc++6"
 _TRUST = "/etc/ssl/certs/ca-certificates.crt"
 _MASKS = ["nosuid", "nodev"]
 
