@@ -102,6 +102,7 @@ async def test_a_job_survives_back_reload_and_a_closed_tab_and_can_be_stopped(
     admin, proxy, joinwatch, browser, monkeypatch
 ):
     monkeypatch.setattr(bulk, "_WORKERS", 1)
+    monkeypatch.setattr(bulk, "_MOST_WORKERS", 1)
     filed = await file_some(admin, joinwatch, 5)
     page = await browser.open(joinwatch, "/backlog?kind=serving&sort=node")
     everything = page.get_by_label("Select every row")

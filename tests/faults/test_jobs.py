@@ -23,6 +23,7 @@ from tests.web.pages.scene import ANONYMOUS_LINE, home
 @pytest.fixture(autouse=True)
 def _one_at_a_time(monkeypatch):
     monkeypatch.setattr(bulk, "_WORKERS", 1)
+    monkeypatch.setattr(bulk, "_MOST_WORKERS", 1)
 
 
 async def previewed(admin, joinwatch, count, **options):

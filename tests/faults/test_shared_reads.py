@@ -60,6 +60,7 @@ async def test_a_node_that_registers_during_it_stops_its_request(
     admin, proxy, joinwatch, monkeypatch, watch_hangs
 ):
     monkeypatch.setattr(bulk, "_WORKERS", 1)
+    monkeypatch.setattr(bulk, "_MOST_WORKERS", 1)
     first, taken = [await file_known(admin, joinwatch, name) for name in ("first", "taken")]
     if watch_hangs:
         proxy.freeze_watches("/nodes$")

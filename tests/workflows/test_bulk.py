@@ -4,6 +4,7 @@ from collections import Counter
 import pytest
 
 from joinwatch.sandbox.resources import CSRS
+from joinwatch.workflows.decisions import bulk
 from joinwatch.workflows.decisions.bulk import approve_all, clear_superseded
 from tests.fixtures.service import OPERATOR, uid_of
 from tests.fixtures.waiting import eventually
@@ -60,3 +61,24 @@ async def test_clearing_denies_nothing_that_a_kubelet_may_wait_on(admin, joinwat
     await clear_superseded(cluster.decider, cluster.view, OPERATOR, [uid_of(csr) for csr in filed])
     decided = [uid_of(csr) for csr in await admin.items(CSRS) if csr["status"].get("conditions")]
     assert decided == [uid_of(filed[2])]
+
+
+@pytest.mark.parametrize(
+    ("made", "quick_seconds", "most"), [(True, 60, 320), (False, 60, 64), (True, 0, 64)]
+)
+async def test_more_decisions_queue_only_while_they_are_made_quickly(
+    monkeypatch, made, quick_seconds, most
+):
+    monkeypatch.setattr(bulk, "_QUICK_SECONDS", quick_seconds)
+    under_way, counts, seen = set(), [], []
+
+    async def decide(order):
+        under_way.add(order)
+        counts.append(len(under_way))
+        await asyncio.sleep(0)
+        under_way.remove(order)
+        seen.append(order)
+        return made
+
+    await bulk._side_by_side(decide, list(range(2000)))
+    assert (max(counts), sorted(seen)) == (most, list(range(2000)))

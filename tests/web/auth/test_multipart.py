@@ -70,4 +70,4 @@ async def test_only_the_explain_page_takes_multipart_and_it_needs_the_csrf_token
     log, no_file = part("log", b"hello"), part("file", b"", '; filename=""')
     assert await post("/logout", csrf) == 400
     assert await post(EXPLAIN, log) == await post(EXPLAIN, part("csrf", b"wrong"), log) == 403
-    assert await post(EXPLAIN, csrf, log, no_file) == 200
+    assert await post(EXPLAIN, csrf, log, no_file) == 303

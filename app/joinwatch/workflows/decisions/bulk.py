@@ -1,6 +1,7 @@
 """Many decisions at once. Each is audited and recorded like a single one."""
 
 import asyncio
+import time
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Protocol
 
@@ -18,6 +19,10 @@ from joinwatch.workflows.decisions.decide import Veto
 
 # More than the API server is asked at once, so that some can share a ledger commit meanwhile.
 _WORKERS = 64
+# Larger commits cost less. But the more decisions queue, the longer each waits between its audit
+# and its write, so there are so many only while decisions are quick.
+_MOST_WORKERS = 320
+_QUICK_SECONDS = 1.5
 # After so many failures in a row the cluster or the store is down, and the rest would only wait.
 _GIVE_UP_AFTER = 64
 REVIEW_SECONDS = 2.0
@@ -99,6 +104,27 @@ async def _until_lapsed(actor: Actor, review: Review) -> str:
             return f"{STOPPED} The token's user or groups have changed."
 
 
+async def _side_by_side(decide: Callable[[Order], Awaitable[bool]], orders: list[Order]) -> None:
+    """`decide` says whether the decision was made."""
+    remaining, workers = iter(orders), min(_WORKERS, len(orders))
+
+    async def work() -> None:
+        nonlocal workers
+        for order in remaining:
+            started = time.monotonic()
+            if await decide(order) and time.monotonic() - started < _QUICK_SECONDS:
+                if _WORKERS <= workers < _MOST_WORKERS:
+                    workers += 1
+                    group.create_task(work())
+            elif workers > _WORKERS:
+                workers -= 1
+                return
+
+    async with asyncio.TaskGroup() as group:
+        for _ in range(workers):
+            group.create_task(work())
+
+
 async def decide_all(
     decider: OrderTaker,
     orders: list[Order],
@@ -110,7 +136,7 @@ async def decide_all(
     if len(orders) > MAX_BULK:
         raise InvalidInputError(f"uids: at most {MAX_BULK} at once, not {len(orders)}")
     answers: dict[str, Answer] = {}
-    decide, remaining = decider.together(orders), iter(orders)
+    decide = decider.together(orders)
     failures: list[Answer] = []
     lapsed: asyncio.Task[str] | None = None
 
@@ -133,16 +159,16 @@ async def decide_all(
             failures.clear()
         return replace(answer, tried=False) if answer.message == veto() else answer
 
-    async def work() -> None:
-        for order in remaining:
-            answers[order.uid] = await answer_to(order)
-            on_answer(answers[order.uid])
+    async def decide_one(order: Order) -> bool:
+        answer = answers[order.uid] = await answer_to(order)
+        on_answer(answer)
+        return answer.done
 
     async with asyncio.TaskGroup() as group:
-        workers = [group.create_task(work()) for _ in range(min(_WORKERS, len(orders)))]
         if review and orders:
             lapsed = group.create_task(_until_lapsed(orders[0].actor, review))
-            await asyncio.wait(workers)
+        await _side_by_side(decide_one, orders)
+        if lapsed:
             lapsed.cancel()
     in_order = [answers[order.uid] for order in orders]
     await decider.shown(in_order)
