@@ -16,6 +16,8 @@ from joinwatch.model.sources import SourceState
 from joinwatch.model.value import now
 from joinwatch.model.watchdog import Watchdog
 
+_LONGEST_RETRY_SECONDS = 1.25
+
 
 class _Version(Struct):
     version: str
@@ -115,7 +117,8 @@ class Discovery:
 
     def _pause(self) -> float:
         # Retry sooner after a failure, because audits are `unknown` until discovery answers.
-        return self._timing.discovery_seconds / (4 if self._failure else 1)
+        usual = self._timing.discovery_seconds
+        return min(usual / 4, _LONGEST_RETRY_SECONDS) if self._failure else usual
 
     async def _refresh(self) -> None:
         """Fetch the list of API groups. Callers that ask at about the same time share one call."""

@@ -39,7 +39,7 @@ class Timing(Value, frozen=True):
     # still alive.
     watch_seconds: float = 30.0
     slack_seconds: float = 5.0
-    discovery_seconds: float = 5.0
+    discovery_seconds: float = 10.0
 
 
 class Sink(Protocol):

@@ -140,7 +140,9 @@ class Judge:
     ) -> Judgement:
         assert review.request is not None
         view, request = self._view, review.request
-        request = view.remembered(screened(request, gather_with_node(view, request, node)))
+        if view.requests.get(request.uid) is None:
+            request = screened(request, gather_with_node(view, request, node))
+        request = view.remembered(request)
         evidence = gather_with_node(view, request, node)
         found = audit(request, evidence).made(AuditTiming.AT_THE_TIME, now())
         trouble = own_trouble(view, self._store_status())
@@ -204,7 +206,8 @@ class Judge:
 
     async def _look_up(self, request: Request) -> None:
         with suppress(TimeoutError):
-            await asyncio.wait_for(self._resolver.refresh_for(request), STEP_SECONDS / 2)
+            async with asyncio.timeout(STEP_SECONDS / 2):
+                await self._resolver.refresh_for(request)
 
     async def _read_declarations(self, request: Request) -> None:
         """Another replica may have taken a quarantine or an expected join a moment ago."""
