@@ -8,8 +8,10 @@ import yaml
 
 from joinwatch.aio import QUIET_SECONDS, Wakeup
 from joinwatch.model import watchdog
+from joinwatch.model.ledger import Action
 from joinwatch.workflows.health import Health
 from joinwatch.workflows.ingest import policy_file
+from tests.fixtures.service import OPERATOR
 from tests.fixtures.waiting import eventually
 
 
@@ -69,3 +71,22 @@ async def test_a_shared_policy_is_parsed_and_held_once_and_recorded_for_each(
         assert east.view.policy is west.view.policy
         assert east.view.policy_hosts_by_address is west.view.policy_hosts_by_address
     assert parsed.count(b"hosts: [{name: new}]") == 1
+
+
+async def test_a_fleet_that_is_split_over_one_database_keeps_each_clusters_history(
+    admin, control_plane, start_joinwatch, postgres_url, tmp_path
+):
+    names, config = ("east", "west"), yaml.safe_load(control_plane.kubeconfig.read_text())
+    config["contexts"] = [config["contexts"][0] | {"name": name} for name in names]
+    (kubeconfig := tmp_path / "both").write_text(yaml.safe_dump(config))
+    settings = {"kubeconfig": kubeconfig, "database": postgres_url}
+    whole = await start_joinwatch(contexts=names, **settings)
+    for cluster in whole.fleet.clusters.values():
+        await cluster.pause.set(OPERATOR, True)
+    await whole.stop()
+
+    parts = [await start_joinwatch(contexts=(name,), **settings) for name in names]
+    for name, part in zip(names, parts, strict=True):
+        (cluster,) = part.fleet.clusters.values()
+        await eventually(lambda cluster=cluster: cluster.recorder.leading)
+        assert (await cluster.store.ledger.last_of(OPERATOR.name, Action.PAUSE)).cluster == name

@@ -42,6 +42,7 @@ database:
 persistence:
   existingClaim: ""
   storageClass: ""
+  # A year at 1,000 joins a day; see docs/guides/sizing.md.
   size: 5Gi
 
 signingKey:
@@ -133,6 +134,7 @@ prometheusRule:
   enabled: false
   labels: {}
 
+# Enough for 5,000 Nodes, or for 50 small clusters; see docs/guides/sizing.md.
 resources:
   requests: {cpu: 50m, memory: 256Mi}
   limits: {memory: 512Mi}
