@@ -232,6 +232,8 @@ async def test_two_replicas_on_postgresql(
     await admin.wait_for_certificate(takeover)
     assert not (await follower.ask(review_of(takeover, "admin", message=copied)))["allowed"]
 
+    # One trouble is recorded at a time, and the registration is read only now and then.
+    await eventually(lambda: follower.gate.status.trouble is None)
     async with postgres_down():
         await eventually(lambda: follower.cluster.recorder.error)
         await admin.approve(address)

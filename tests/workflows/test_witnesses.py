@@ -93,6 +93,8 @@ async def test_the_api_servers_vip_is_learnt_from_its_certificate(
 
 
 async def test_a_renewal_is_verified_until_its_certificate_expires(admin, joinwatch, monkeypatch):
+    # The clock jumps below, and the auditor would sleep on until the time that it had worked out.
+    monkeypatch.setattr(auditor, "QUIET_SECONDS", 0.2)
     await admin.create_node("worker-1", [IP])
     first = await admin.file_serving("worker-1", ["worker-1", IP], expiration_seconds=600)
     await joinwatch.verdict(first, "consistent")
