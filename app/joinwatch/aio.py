@@ -13,8 +13,6 @@ T = TypeVar("T")
 
 _FIRST_SECONDS = 0.25
 _LONGEST_SECONDS = 8.0
-_LULL_WAIT_SECONDS = 4.0
-_LOOK_SECONDS, _CALM_LOOKS, _BUSY_SHARE = 0.1, 2, 0.2
 # How long a loop sleeps when it has nothing to do and will be woken for its next work.
 QUIET_SECONDS = 60.0
 
@@ -116,17 +114,6 @@ class Tasks:
             for task in late:
                 task.cancel()
             await asyncio.gather(*late, return_exceptions=True)
-
-
-async def lull(watchdog: Watchdog, longest: float = _LULL_WAIT_SECONDS) -> None:
-    """For work that can wait: let a burst of decisions or watch events have the CPU first."""
-    watchdog.back_within(longest + 1)
-    deadline, calm = time.monotonic() + longest, 0
-    while calm < _CALM_LOOKS and (before := time.monotonic()) < deadline:
-        used = time.thread_time()
-        await asyncio.sleep(_LOOK_SECONDS)
-        busy = (time.thread_time() - used) / (time.monotonic() - before) > _BUSY_SHARE
-        calm = 0 if busy else calm + 1
 
 
 class Backoff:

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 import structlog
 from msgspec.structs import replace
 
-from joinwatch.aio import Turn, Wakeup, lull
+from joinwatch.aio import Turn, Wakeup
 from joinwatch.diagnosis.catalogue import RULES
 from joinwatch.diagnosis.problems import coverage, folding
 from joinwatch.diagnosis.problems.diagnose import Diagnosis
@@ -146,12 +146,7 @@ class Problems:
             await Wakeup().wait(watchdog, min(worked * _REST_FACTOR, _MAX_REST_SECONDS))
             until_due = (self._due - now()).total_seconds() if self._due else _TICK_SECONDS
             await self._wakeup.wait(watchdog, min(max(until_due, 0), _TICK_SECONDS))
-            # This also gathers the changes of a moment into one pass.
-            await (
-                lull(watchdog)
-                if self._outdated and self._judged
-                else asyncio.sleep(_GATHER_SECONDS)
-            )
+            await asyncio.sleep(_GATHER_SECONDS)
 
     def _control_plane(self) -> object:
         """The view does not announce these. A Lease that is renewed on time is no news."""
