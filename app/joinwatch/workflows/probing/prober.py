@@ -28,7 +28,8 @@ from joinwatch.workflows.probing.trust import Trust
 log = structlog.get_logger()
 
 AT_ONCE = 100
-PER_SECOND = 50
+# At 50, probing took a third of a core and slowed decisions.
+PER_SECOND = 20
 # The time that a kubelet gets to start serving a certificate that was just issued.
 _PICK_UP_SECONDS = 2.0
 _FIRST = 0.0
