@@ -7,7 +7,9 @@ from contextlib import AsyncExitStack
 
 import pytest
 
+from joinwatch.model.history import Fact
 from joinwatch.model.ledger import Action, Draft, EntryFilter, Outcome
+from joinwatch.model.value import now
 from joinwatch.store.cluster import ClusterStore
 from joinwatch.store.database import StoreError
 from joinwatch.store.loss import Loss
@@ -58,8 +60,15 @@ async def open_store():
         yield opened
 
 
+WRITES = {
+    "ledger": lambda store: store.ledger.append([DRAFT]),
+    "shared fact": lambda store: store.share([Fact("kind", "key", now(), {})], "topic"),
+}
+
+
+@pytest.mark.parametrize("write", WRITES)
 @pytest.mark.parametrize("fault", FILE_FAULTS)
-async def test_the_next_write_to_a_lost_file_fails(open_store, sqlite_url, fault):
+async def test_the_next_write_to_a_lost_file_fails(open_store, sqlite_url, fault, write):
     code, loss = FILE_FAULTS[fault]
     store = await open_store(sqlite_url)
     on_file(store.database.file, BACK_UP)
@@ -68,7 +77,7 @@ async def test_the_next_write_to_a_lost_file_fails(open_store, sqlite_url, fault
     on_file(store.database.file, code)
     for _ in range(2):
         with pytest.raises(StoreError, match=loss.value):
-            await store.ledger.append([DRAFT])
+            await WRITES[write](store)
     assert store.database.loss is loss
 
 

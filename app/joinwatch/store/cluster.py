@@ -7,6 +7,7 @@ from typing import Self
 from sqlalchemy import select, update
 
 from joinwatch.model.errors import InvalidInputError
+from joinwatch.model.history import Fact
 from joinwatch.model.ledger import Draft
 from joinwatch.model.value import Value, now
 from joinwatch.store.database import Database
@@ -15,7 +16,7 @@ from joinwatch.store.history import History
 from joinwatch.store.ledger import Ledger
 from joinwatch.store.locks import LeaderLocks, Leadership
 from joinwatch.store.notices import Notices
-from joinwatch.store.records import Record, write_records
+from joinwatch.store.records import Record, put_facts_alone, write_records
 from joinwatch.store.tables import clusters
 
 PAUSE_TOPIC = "pause"
@@ -100,6 +101,11 @@ class ClusterStore:
 
     async def share(self, records: Sequence[Record], topic: str) -> None:
         """Write from any replica, and tell the others."""
+        facts = [each for each in records if isinstance(each, Fact) and each.body is not None]
+        if len(facts) == len(records) and not self.database.is_postgres:
+            # The API server waits for this, when it is the gate's record of an approval.
+            await put_facts_alone(self.database, self.id, facts)
+            return
         async with self.database.write() as connection:
             await write_records(self.database, connection, self.id, records)
             await self.notices.send(connection, self.id, topic)

@@ -3,7 +3,7 @@
 import asyncio
 import copy
 import sqlite3
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Iterable, Iterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from functools import partial
 from pathlib import Path
@@ -19,6 +19,8 @@ from joinwatch.model.text import printable
 from joinwatch.store.file_guard import BEGIN_WRITE, FileGuard, FileLostError, GuardedConnection
 from joinwatch.store.loss import Loss
 from joinwatch.store.postgres_url import SCHEME, parse_postgres_url
+from joinwatch.store.prepared import PreparedInsert
+from joinwatch.store.sqlite_driver import Driver
 
 STATEMENT_SECONDS = 20.0
 _CONNECT_SECONDS = 5.0
@@ -92,12 +94,13 @@ class Database:
         # The ids of the clusters whose ledger lacks entries that this process has seen.
         self.rolled_back: set[int] = set()
         self._file_guard: FileGuard | None = None
+        self._sqlite_class: Any = sqlite3.Connection
         self._read_slots: asyncio.Semaphore | None = None
         self._write_slots: asyncio.Semaphore | None = None
         if self.file:
-            self._reader = _sqlite_engine(self.file, "BEGIN", pool_size=_SQLITE_READERS)
+            self._reader = self._sqlite_engine(self.file, "BEGIN", _SQLITE_READERS)
             # SQLite allows one writer at a time, so writers queue for a pool of one connection.
-            self._writer = _sqlite_engine(self.file, BEGIN_WRITE, pool_size=1)
+            self._writer = self._sqlite_engine(self.file, BEGIN_WRITE, pool_size=1)
         else:
             from joinwatch.store.postgres_connection import Connector
 
@@ -161,13 +164,7 @@ class Database:
         assert self.file is not None
         with as_store_error(self.label):
             self._file_guard = await asyncio.to_thread(FileGuard, self.file)
-            factory = partial(GuardedConnection, self._file_guard)
-
-            def use_guard(_dialect: Any, _record: Any, _arguments: Any, options: Any) -> None:
-                options["factory"] = factory
-
-            for engine in (self._reader, self._writer):
-                event.listen(engine.sync_engine, "do_connect", use_guard)
+            self._sqlite_class = partial(GuardedConnection, self._file_guard)
             # Opened now, so that a deleted file can still be read and exported.
             async with AsyncExitStack() as stack:
                 for engine in (self._writer, *[self._reader] * _SQLITE_READERS):
@@ -198,6 +195,16 @@ class Database:
                 raise CommitInDoubtError(f"it may or may not have been stored: {error}") from None
             raise
 
+    async def insert_alone(self, insert: PreparedInsert, rows: Iterable[Mapping[str, Any]]) -> None:
+        """A transaction of one statement, for a caller who waits on it. Only for SQLite."""
+        parameters = [insert.parameters(row) for row in rows]
+        with as_store_error(self.label):
+            async with self._writer.connect() as connection:
+                assert connection.sync_connection is not None
+                driver = connection.sync_connection.connection.driver_connection
+                assert isinstance(driver, Driver)
+                await driver.write_alone(BEGIN_WRITE, insert.sql, parameters)
+
     async def dedicated(self) -> AsyncConnection:
         """A PostgreSQL connection outside the pools, for locks and LISTEN. The caller closes it."""
         with as_store_error(self.label):
@@ -214,6 +221,40 @@ class Database:
         guard, self._file_guard = self._file_guard, None
         if guard:
             guard.close()
+
+    def _sqlite_engine(self, file: Path, begin: str, pool_size: int) -> AsyncEngine:
+        path = file.absolute()
+
+        def connect() -> sqlite3.Connection:
+            # The driver's own transactions begin too late, and leave migrations out.
+            connection: sqlite3.Connection = sqlite3.connect(
+                path, _CONNECT_SECONDS, isolation_level=None, factory=self._sqlite_class
+            )
+            try:
+                connection.execute("PRAGMA synchronous = FULL")
+                connection.execute("PRAGMA foreign_keys = ON")
+                if begin == BEGIN_WRITE and self._file_guard:
+                    # Or a statement of many rows would keep its undo log in a temporary file.
+                    connection.execute("PRAGMA temp_store = MEMORY")
+            except BaseException:
+                connection.close()
+                raise
+            return connection
+
+        engine = create_async_engine(
+            URL.create("sqlite+aiosqlite", database=str(path)),
+            async_creator=lambda: Driver(connect),
+            pool_size=pool_size,
+            max_overflow=0,
+            pool_timeout=STATEMENT_SECONDS,
+            hide_parameters=True,
+        )
+
+        @event.listens_for(engine.sync_engine, "begin")
+        def start(connection: Any) -> None:
+            connection.connection.driver_connection.begin(begin)
+
+        return engine
 
     def _postgres_engine(self, **options: Any) -> AsyncEngine:
         async def connect() -> Any:
@@ -265,32 +306,3 @@ async def _one_of(slots: asyncio.Semaphore | None) -> AsyncIterator[None]:
         yield
     finally:
         slots.release()
-
-
-def _sqlite_engine(file: Path, begin: str, pool_size: int) -> AsyncEngine:
-    engine = create_async_engine(
-        URL.create("sqlite+aiosqlite", database=str(file)),
-        pool_size=pool_size,
-        max_overflow=0,
-        pool_timeout=STATEMENT_SECONDS,
-        hide_parameters=True,
-        connect_args={"timeout": _CONNECT_SECONDS},
-    )
-
-    @event.listens_for(engine.sync_engine, "connect")
-    def configure(connection: Any, _: Any) -> None:
-        # The driver's own transactions begin too late, and leave migrations out.
-        connection.isolation_level = None
-        cursor = connection.cursor()
-        cursor.execute("PRAGMA synchronous = FULL")
-        cursor.execute("PRAGMA foreign_keys = ON")
-        cursor.close()
-
-    @event.listens_for(engine.sync_engine, "begin")
-    def start(connection: Any) -> None:
-        # Call the driver directly. That takes one trip to its thread, where SQLAlchemy takes
-        # several.
-        adapter = connection.connection.dbapi_connection
-        adapter.run_async(lambda driver: driver.execute_fetchall(begin))
-
-    return engine

@@ -20,6 +20,7 @@ class DeclarationStore:
         self, database: Database, notices: Notices, cluster_id: int, ledger: Ledger
     ) -> None:
         self._database = database
+        self.is_shared = database.is_postgres
         self._notices = notices
         self._cluster_id = cluster_id
         self._ledger = ledger

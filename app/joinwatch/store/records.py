@@ -19,10 +19,18 @@ from joinwatch.model.text import printable
 from joinwatch.model.value import Value, now
 from joinwatch.store import tables
 from joinwatch.store.database import Database
+from joinwatch.store.prepared import PreparedInsert
 from joinwatch.view.events import LeftOut
 
 Record = Request | LeftOut | Documents | FinalAudit | Node | Item | Observation | BlindSpell | Fact
 Row = dict[str, Any]
+
+_KEYS_A_STATEMENT = 500
+_REMOVE = delete(tables.facts).where(
+    tables.facts.c.cluster_id == bindparam("cluster"),
+    tables.facts.c.kind == bindparam("kind"),
+    tables.facts.c["key"].in_(bindparam("keys", expanding=True)),
+)
 
 
 def stored_name(name: str) -> str:
@@ -49,21 +57,30 @@ async def write_records(
     database: Database, connection: AsyncConnection, cluster_id: int, records: Iterable[Record]
 ) -> None:
     rows: defaultdict[Table, list[Row]] = defaultdict(list)
-    removed = []
+    removed: defaultdict[str, list[str]] = defaultdict(list)
     for record in records:
         if isinstance(record, Fact) and record.body is None:
-            removed.append({"of_kind": record.kind, "of_key": record.key})
+            removed[record.kind].append(record.key)
         else:
             table, row = _row(record)
             rows[table].append({"cluster_id": cluster_id, **row})
     for table, batch in rows.items():
         await connection.execute(_upsert(table, database.is_postgres), batch)
-    if removed:
-        fact = tables.facts.c
-        which = fact.kind == bindparam("of_kind"), fact.key == bindparam("of_key")
-        await connection.execute(
-            delete(tables.facts).where(fact.cluster_id == cluster_id, *which), removed
-        )
+    for kind, keys in removed.items():
+        for start in range(0, len(keys), _KEYS_A_STATEMENT):
+            chosen = keys[start : start + _KEYS_A_STATEMENT]
+            await connection.execute(_REMOVE, {"cluster": cluster_id, "kind": kind, "keys": chosen})
+
+
+async def put_facts_alone(database: Database, cluster_id: int, facts: Iterable[Fact]) -> None:
+    """On SQLite, the same as `write_records` in a transaction of its own, in half the time."""
+    rows = ({"cluster_id": cluster_id, **_row(fact)[1]} for fact in facts)
+    await database.insert_alone(_facts_upsert(), rows)
+
+
+@cache
+def _facts_upsert() -> PreparedInsert:
+    return PreparedInsert(_upsert(tables.facts, False))
 
 
 @cache
