@@ -1,4 +1,5 @@
 import base64
+from collections import OrderedDict
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,7 @@ from cryptography.x509.oid import AttributeOID, NameOID
 from hypothesis import given
 from hypothesis import strategies as st
 
+from joinwatch.formats import certificates
 from joinwatch.formats.certificates import parse_certificate, parse_request
 from joinwatch.sandbox.pki import Authority, new_key, request_pem
 from tests.formats import der
@@ -151,3 +153,16 @@ def test_a_certificate_is_read_and_junk_is_not():
     pem, _ = Authority().issue_serving(["Host.example.com", "2001:db8:0::1"])
     assert parse_certificate(pem).names == ("host.example.com", "2001:db8::1")
     assert parse_certificate(pem[:200]) is None
+
+
+def test_a_remembered_parse_is_only_for_the_very_same_text(monkeypatch):
+    monkeypatch.setattr(certificates, "_recent", OrderedDict())
+    monkeypatch.setattr(certificates, "_RECENT", 2)
+    pem = request_pem("w1")
+    first = parse_request(pem)
+    assert first.defect is None
+    assert parse_request(pem) is first
+    assert parse_request(pem + pem).defect
+    assert parse_request(request_pem("w2")).common_name == "system:node:w2"
+    assert first not in certificates._recent.values()
+    assert parse_request(pem) == first

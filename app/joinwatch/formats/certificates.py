@@ -5,8 +5,10 @@ common name, a second extension attribute. Only the one shape that both read ali
 """
 
 import base64
+import hashlib
 import re
 import warnings
+from collections import OrderedDict
 from ipaddress import IPv4Address, IPv6Address
 
 from cryptography import x509
@@ -43,6 +45,11 @@ _OID_AS_DER = {
     NameOID.ORGANIZATION_NAME: bytes.fromhex("06 03 55 04 0a"),
 }
 
+# The watch, a decision and the gate each read the same request within moments, and checking its
+# signature is slow. The key is the text's SHA-256.
+_RECENT = 1000
+_recent: OrderedDict[bytes, Content] = OrderedDict()
+
 # Honest node names run past the 64 characters that X.509 allows a common name.
 warnings.filterwarnings("ignore", message="Attribute's length must be")
 
@@ -57,6 +64,15 @@ class _UnreadableError(_DefectError):
 
 def parse_request(pem: bytes) -> Content:
     """Never raises. A request that cannot be trusted is returned with a `defect`."""
+    digest = hashlib.sha256(pem).digest()
+    content = _recent.pop(digest, None) or _parse_request(pem)
+    _recent[digest] = content
+    if len(_recent) > _RECENT:
+        _recent.popitem(last=False)
+    return content
+
+
+def _parse_request(pem: bytes) -> Content:
     content = Content()
     try:
         request, rest = _load(pem)

@@ -26,13 +26,24 @@ class Declarations:
         # Or a slow read could put back what a change has just replaced.
         self._lock = asyncio.Lock()
         self._wakeup = Wakeup()
+        # How often the store may have changed without the view, and how many of those are read.
+        self._doubts, self._doubts_read = 1, 0
 
     def on_notice(self, _: Value | None = None) -> None:
+        self._doubts += 1
         self._wakeup.set()
 
     async def reload(self) -> None:
         async with self._lock:
+            doubts = self._doubts
             self._view.declared.put_all(await self._store.all())
+            self._doubts_read = doubts
+
+    @property
+    def surely_current(self) -> bool:
+        """Only on SQLite, where this process makes every change."""
+        quiet = self._doubts == self._doubts_read and not self._lock.locked()
+        return quiet and not self._store.is_shared
 
     async def reload_name(self, node: str) -> None:
         async with self._lock:
@@ -42,7 +53,12 @@ class Declarations:
 
     async def change(self, kind: type[D], key: str, edit: Edit[D]) -> D | None:
         async with self._lock:
-            new = await self._store.change(kind, key, edit)
+            try:
+                new = await self._store.change(kind, key, edit)
+            except BaseException:
+                # It may have been stored all the same.
+                self.on_notice()
+                raise
             self._view.declared.put(kind, key, new)
         return new
 

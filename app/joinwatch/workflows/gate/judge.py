@@ -193,8 +193,10 @@ class Judge:
         if view.is_live(REQUESTS):
             await until(lambda: view.requests.get(request.uid), _WATCH_LAG_SECONDS)
         await self._look_up(request)
-        node, _ = await asyncio.gather(self._read_node(request), self._read_declarations(request))
-        return node
+        if not self._declarations.surely_current:
+            both = self._read_node(request), self._read_declarations(request)
+            return (await asyncio.gather(*both))[0]
+        return await self._read_node(request)
 
     async def _read_node(self, request: Request) -> Node | None:
         view = self._view
