@@ -26,6 +26,7 @@ from joinwatch.web.app import build_app
 from joinwatch.web.auth.install import connection_limits
 from joinwatch.web.auth.prefix import accept_prefix
 from joinwatch.web.gate import gate_runner
+from joinwatch.web.rendering import compile_first_pages
 from joinwatch.web.tls import ReloadingTls, server_context
 from joinwatch.workflows.cluster import Cluster
 from joinwatch.workflows.fleet import Fleet
@@ -67,6 +68,7 @@ async def serve(
                 number, lambda *_: loop.is_closed() or loop.call_soon_threadsafe(stop.set)
             )
     async with running(settings, dump=dump) as service:
+        compile_first_pages()
         on_start(service)
         await supervise(service, stop)
 

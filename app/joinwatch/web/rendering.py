@@ -6,7 +6,7 @@ from datetime import datetime
 from urllib.parse import quote, urlencode
 
 from aiohttp import web
-from jinja2 import DictLoader, Environment, StrictUndefined
+from jinja2 import DictLoader, Environment, StrictUndefined, meta
 
 from joinwatch import __version__
 from joinwatch.assets import TEMPLATES
@@ -106,6 +106,15 @@ class Links:
 
     def static(self, name: str) -> str:
         return self.url(f"/static/{name}", v=static.version())
+
+
+def compile_first_pages() -> None:
+    """Otherwise the first visitor, who may come in an incident, holds up the watches meanwhile."""
+    names = ["overview.html", "backlog.html"]
+    for name in names:
+        _environment.get_template(name)
+        used = meta.find_referenced_templates(_environment.parse(_SOURCES[name]))
+        names += {each for each in used if each and each not in names}
 
 
 def render(
