@@ -1,6 +1,7 @@
 """The single calls that joinwatch makes: fresh reads, and its few writes."""
 
 from collections.abc import Collection
+from functools import partial
 from typing import Any
 from urllib.parse import quote
 
@@ -12,7 +13,7 @@ from joinwatch.cluster.decode.depth import decode_any
 from joinwatch.cluster.decode.nodes import decode_node
 from joinwatch.cluster.decode.requests import decode_request
 from joinwatch.cluster.resources import NODES, REQUESTS
-from joinwatch.cluster.watch_wire import read_page
+from joinwatch.cluster.watch_wire import pages
 from joinwatch.model.actors import OURSELVES
 from joinwatch.model.decisions import OUR_REASONS
 from joinwatch.model.nodes import Node
@@ -68,20 +69,16 @@ async def read_nodes(client: Client, names: Collection[str]) -> dict[str, bytes]
 
 
 async def _list(client: Client, path: str, names: Collection[str]) -> dict[str, bytes]:
-    """Those that exist, by name. With no resourceVersion, the server answers with the present."""
+    """Those that exist now, by name."""
     found: dict[str, bytes] = {}
-    params: dict[str, str | int] = {"limit": _PAGE_SIZE}
-    while True:
-        page = read_page(await client.call("GET", path, params))
+    async for page in pages(partial(client.call, "GET", path), _PAGE_SIZE):
         try:
             found |= {
                 name: bytes(raw) for raw in page.items or () if (name := name_of(raw)) in names
             }
         except msgspec.DecodeError as error:
             raise ClusterError(f"the API server sent a list that cannot be read: {error}") from None
-        if not page.metadata.token:
-            return found
-        params["continue"] = page.metadata.token
+    return found
 
 
 async def _read(client: Client, path: str, rule: str) -> bytes | None:

@@ -1,10 +1,12 @@
 """Lists ClusterRoles and ClusterRoleBindings, once for each call."""
 
-from typing import Generic, TypeVar
+from functools import partial
+from typing import TypeVar
 
 import msgspec
 
 from joinwatch.cluster.client import Client, ClusterError
+from joinwatch.cluster.watch_wire import pages
 from joinwatch.model.rbac import (
     ClusterRole,
     ClusterRoleBinding,
@@ -26,7 +28,6 @@ T = TypeVar("T")
 
 class _Metadata(msgspec.Struct):
     name: str = ""
-    token: str = msgspec.field(default="", name="continue")
 
 
 class _Reference(msgspec.Struct):
@@ -47,15 +48,10 @@ class _Binding(msgspec.Struct, rename="camel"):
     subjects: tuple[_Reference, ...] | None = None
 
 
-class _List(msgspec.Struct, Generic[T]):
-    metadata: _Metadata
-    items: list[T] | None = None
-
-
 async def list_roles(client: Client) -> list[ClusterRole]:
     return [
         ClusterRole(role.metadata.name, role.rules or (), role.aggregation_rule is not None)
-        for role in await _list(client, ROLES, _List[_Role])
+        for role in await _list(client, ROLES, _Role)
     ]
 
 
@@ -66,7 +62,7 @@ async def list_bindings(client: Client) -> list[ClusterRoleBinding]:
             binding.role_ref.name,
             tuple(filter(None, map(_subject, binding.subjects or ()))),
         )
-        for binding in await _list(client, BINDINGS, _List[_Binding])
+        for binding in await _list(client, BINDINGS, _Binding)
         if binding.role_ref.kind == "ClusterRole"
     ]
 
@@ -79,19 +75,14 @@ def _subject(named: _Reference) -> Subject | None:
     return Subject(SubjectKind.GROUP, named.name) if named.kind == SubjectKind.GROUP else None
 
 
-async def _list(client: Client, plural: str, shape: type[_List[T]]) -> list[T]:
+async def _list(client: Client, plural: str, shape: type[T]) -> list[T]:
     """All or nothing: a list that left somebody out would mislead."""
     items: list[T] = []
-    params: dict[str, str | int] = {"limit": _PAGE_SIZE}
-    while True:
-        answer = await client.call("GET", f"/apis/{GROUP}/v1/{plural}", params)
+    async for page in pages(partial(client.call, "GET", f"/apis/{GROUP}/v1/{plural}"), _PAGE_SIZE):
         try:
-            page = msgspec.json.decode(answer, type=shape)
+            items += [msgspec.json.decode(raw, type=shape) for raw in page.items or ()]
         except msgspec.DecodeError as error:
             raise ClusterError(f"the list of {plural} cannot be read: {error}") from None
-        items += page.items or ()
         if len(items) > MAX_OBJECTS:
             raise ClusterError(f"the cluster has over {MAX_OBJECTS:,} {plural}")
-        if not page.metadata.token:
-            return items
-        params["continue"] = page.metadata.token
+    return items

@@ -5,15 +5,16 @@ import random
 import time
 from collections.abc import AsyncIterator
 from datetime import datetime, timedelta
+from functools import partial
 from typing import Protocol
 
 import structlog
 from msgspec import Raw
 
 from joinwatch.aio import Backoff, Turn
-from joinwatch.cluster.client import CALL_SECONDS, Client, ClusterError, NotConnectedError
+from joinwatch.cluster.client import CALL_SECONDS, Client, ClusterError, NotConnectedError, Params
 from joinwatch.cluster.landmarks import LastEvent, LastList, first_hash
-from joinwatch.cluster.watch_wire import Page, lines_of, read_event, read_page
+from joinwatch.cluster.watch_wire import Page, lines_of, pages, read_event, read_page
 from joinwatch.model.resources import Resource
 from joinwatch.model.sources import Source, SourceState
 from joinwatch.model.value import Value, now
@@ -40,6 +41,8 @@ class Timing(Value, frozen=True):
     watch_seconds: float = 30.0
     slack_seconds: float = 5.0
     discovery_seconds: float = 10.0
+    # How often the pods of stuck nodes are read again.
+    lookup_seconds: float = 15.0
 
 
 class Sink(Protocol):
@@ -111,31 +114,28 @@ class Watcher:
     async def list(self, watchdog: Watchdog) -> None:
         watchdog.back_within(CALL_SECONDS)
         await self._sink.begin_list()
-        params: dict[str, str | int] = {"limit": _PAGE_SIZE}
         count = first = 0
-        while True:
-            page = await self._page(params, watchdog)
-            first = first or first_hash(page)
+        paged = False
+        async for page in pages(partial(self._get_page, watchdog), _PAGE_SIZE):
+            first, paged = first or first_hash(page), paged or bool(page.metadata.token)
             for raw in page.items or ():
                 count += 1
                 await self._take(raw, "ADDED", watchdog)
-            if not page.metadata.token:
-                break
-            params["continue"] = page.metadata.token
         self._sink.end_list()
         self._version, self._resumed_from = page.metadata.version, ""
         self._broke = self._behind = False
         # To list one page again is as cheap as any check, and surer.
-        self._landmark = LastList(count, first) if "continue" in params else None
+        self._landmark = LastList(count, first) if paged else None
 
-    async def _page(self, params: dict[str, str | int], watchdog: Watchdog) -> Page:
+    async def _first_object(self, watchdog: Watchdog) -> Page:
+        return read_page(await self._get_page(watchdog, {"limit": 1}))
+
+    async def _get_page(self, watchdog: Watchdog, params: Params) -> bytes:
         # A first page that is slow is more likely a dead socket than a large answer.
         seconds = _PAGE_SECONDS if "continue" in params else 2 * CALL_SECONDS
         watchdog.back_within(seconds + CALL_SECONDS)
         query = {**self._resource.selectors, **params}
-        return read_page(
-            await self._client.call("GET", self._resource.path, query, seconds=seconds)
-        )
+        return await self._client.call("GET", self._resource.path, query, seconds=seconds)
 
     async def _resume(self, watchdog: Watchdog) -> None:
         """Watch on from where we were, or else forget the version, which leads to a list."""
@@ -155,7 +155,7 @@ class Watcher:
         if landmark is None:
             return False
         if isinstance(landmark, LastList):
-            return landmark.holds(await self._page({"limit": 1}, watchdog), self._version)
+            return landmark.holds(await self._first_object(watchdog), self._version)
         watchdog.back_within(3 * CALL_SECONDS)
         params = self._watch_params(landmark.version_before, round(CALL_SECONDS))
         async with self._client.stream(self._resource.path, params, CALL_SECONDS) as chunks:
@@ -216,7 +216,7 @@ class Watcher:
                 return
             await self._handle(line, watchdog)
             if not (present or self._live) and time.monotonic() > busy_at:
-                present = (await self._page({"limit": 1}, watchdog)).metadata.version
+                present = (await self._first_object(watchdog)).metadata.version
             watchdog.back_within(silence)
             if present and not _is_before(self._version, present):
                 self._go_live()

@@ -1,11 +1,11 @@
 """What lists and watches send, around the objects themselves."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 
 import msgspec
 from msgspec import Raw, Struct
 
-from joinwatch.cluster.client import ClusterError
+from joinwatch.cluster.client import ClusterError, Params
 from joinwatch.cluster.decode.depth import decoder
 from joinwatch.model.text import printable
 
@@ -53,6 +53,15 @@ def read_page(body: bytes) -> Page:
     if not page.metadata.version:
         raise ClusterError("the API server sent a list without a resourceVersion")
     return page
+
+
+async def pages(get: Callable[[Params], Awaitable[bytes]], size: int) -> AsyncIterator[Page]:
+    """A whole list. With no resourceVersion, the server answers with the present."""
+    page = read_page(await get({"limit": size}))
+    yield page
+    while page.metadata.token:
+        page = read_page(await get({"limit": size, "continue": page.metadata.token}))
+        yield page
 
 
 def read_event(line: bytes) -> tuple[Event, str]:

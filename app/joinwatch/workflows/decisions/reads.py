@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Collection, Iterable
+from collections.abc import Awaitable, Callable, Collection, Iterable
 
 from joinwatch.cluster import operations
 from joinwatch.cluster.client import Client, ClusterError
@@ -18,6 +18,8 @@ _FEWEST_TO_SHARE = 20
 # How many objects can be listed in the time of one single read.
 _REQUESTS_PER_READ, _NODES_PER_READ = 8, 3
 NODES_MAX_AGE_SECONDS = 5.0
+
+_Lister = Callable[[Client, Collection[str]], Awaitable[dict[str, bytes]]]
 
 
 class Reads:
@@ -73,7 +75,9 @@ class _SharedReads(Reads):
         async with self._lock:
             if self._list_requests:
                 self._list_requests = False
-                self._requests = await self._list(REQUESTS, self._request_names) or {}
+                self._requests = (
+                    await self._list(operations.read_requests, self._request_names) or {}
+                )
         # Each is used once, so a second try after a conflict reads the request itself.
         raw = self._requests.pop(known.name, None)
         held = self._view.requests.get(known.uid)
@@ -85,7 +89,7 @@ class _SharedReads(Reads):
         async with self._lock:
             if self._list_nodes and not self._nodes_are_fresh():
                 asked_at = time.monotonic()
-                listed = await self._list(NODES, self._node_names)
+                listed = await self._list(operations.read_nodes, self._node_names)
                 self._nodes, self._nodes_asked_at = listed or {}, asked_at
                 self._list_nodes = listed is not None and self._nodes_are_fresh()
         if self._list_nodes and name in self._node_names and self._nodes_are_fresh():
@@ -99,9 +103,8 @@ class _SharedReads(Reads):
     def _nodes_are_fresh(self) -> bool:
         return time.monotonic() - self._nodes_asked_at < NODES_MAX_AGE_SECONDS
 
-    async def _list(self, source: str, names: Collection[str]) -> dict[str, bytes] | None:
+    async def _list(self, read: _Lister, names: Collection[str]) -> dict[str, bytes] | None:
         """None if it fails. The single reads then say why, and try again if that can help."""
-        read = operations.read_nodes if source == NODES else operations.read_requests
         try:
             return await read(self._client, names)
         except ClusterError:

@@ -26,7 +26,7 @@ class Lookups:
     def __init__(self, view: ClusterView, client: Client, timing: Timing) -> None:
         self._view = view
         self._client = client
-        self._seconds = min(3 * timing.discovery_seconds, 15)
+        self._seconds = timing.lookup_seconds
         self._wanted: Sequence[str] = ()
         self._pods_due: dict[str, float] = {}
         self._version_due = 0.0
