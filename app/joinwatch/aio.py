@@ -3,8 +3,8 @@
 import asyncio
 import random
 import time
-from collections.abc import Callable, Coroutine
-from contextlib import suppress
+from collections.abc import Callable, Coroutine, Iterator
+from contextlib import contextmanager, suppress
 from typing import TypeVar
 
 from joinwatch.model.watchdog import Watchdog
@@ -85,6 +85,31 @@ async def until(
                     await hint.wait()
         pause = min(pause * 1.5, 0.05)
     return True
+
+
+class RightOfWay:
+    """Lets work that somebody waits for go before the loops whose work can wait."""
+
+    def __init__(self, seconds: float = 5.0) -> None:
+        """A loop waits at most `seconds` before each of its turns."""
+        self._seconds = seconds
+        self._holders = 0
+
+    @property
+    def held(self) -> bool:
+        return self._holders > 0
+
+    @contextmanager
+    def taken(self) -> Iterator[None]:
+        self._holders += 1
+        try:
+            yield
+        finally:
+            self._holders -= 1
+
+    async def give(self, watchdog: Watchdog, unless: Callable[[], object] = lambda: False) -> None:
+        watchdog.back_within(self._seconds)
+        await until(lambda: not self.held or unless(), self._seconds)
 
 
 class Tasks:

@@ -145,7 +145,7 @@ async def test_an_outage_that_overflows_the_buffer(
     gone, decided = [await file_known(admin, joinwatch, node) for node in ("node-a", "node-b")]
     await assert_recovered(joinwatch, admin, blind=False)
     monkeypatch.setattr(recorder, "_MAX_BUFFERED", 20)
-    monkeypatch.setattr(recorder, "_CROWDED", 10)
+    monkeypatch.setattr(recorder, "_CROWDED_WHEN_LIVE", 10)
     async with postgres_down():
         await shown_store_failure(joinwatch)
         for number in range(30):

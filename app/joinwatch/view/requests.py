@@ -126,6 +126,8 @@ class Requests:
     def _heads_beside(self, request: Request) -> list[Request]:
         """The newest of its own requestor, and of each of the others that filed last."""
         heads = self._heads.get((request.node, request.kind), {})
+        if len(heads) <= 1:
+            return [head for head in heads.values() if head.uid != request.uid]
         own = ((request.requestor, blocked, request.unexpected_token) for blocked in (False, True))
         filers = dict.fromkeys((*own, *islice(reversed(heads), _LOOKED_BACK)))
         return [heads[each] for each in filers if each in heads and heads[each].uid != request.uid]

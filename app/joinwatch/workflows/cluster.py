@@ -6,7 +6,7 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Self
 
-from joinwatch.aio import Loop
+from joinwatch.aio import Loop, RightOfWay
 from joinwatch.cluster.client import Client
 from joinwatch.cluster.watch import Timing
 from joinwatch.model.policy import Policy
@@ -101,7 +101,8 @@ class Cluster:
         self.dump_logs = target.dump.logs if target.dump else ()
         self.client = client = target.client
         passes = Passes(store)
-        self.recorder = recorder = Recorder(store, view, passes.complete)
+        bulk = RightOfWay()
+        self.recorder = recorder = Recorder(store, view, passes.complete, bulk)
         self.snapshot = snapshot.Snapshot(recorder)
         self.blind_spells = BlindSpells(view, recorder)
         self.final_audits = final_audits = FinalAudits(view, recorder)
@@ -135,6 +136,7 @@ class Cluster:
             self.two_people,
             self.pause,
             gate_is_on=settings.gate is not None,
+            bulk=bulk,
         )
         self.deleter = Deleter(
             view, client, self._ledger_writer, self.decider.intents_under_way, settings.read_only
@@ -175,6 +177,7 @@ class Cluster:
             store.history,
             grace,
             self.acknowledgements,
+            bulk,
         )
         # A test message changes nothing in the cluster, so --read-only allows it.
         testers = Rights(client, read_only=False)

@@ -3,9 +3,8 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from typing import Protocol
-
-from msgspec.structs import replace
 
 from joinwatch.model.actors import Actor
 from joinwatch.model.decisions import MAX_BULK, SUPERSEDED_REASON, Answer, Order
@@ -15,7 +14,7 @@ from joinwatch.model.requests import Request
 from joinwatch.model.value import now
 from joinwatch.view.reader import ViewReader
 from joinwatch.view.requests import is_abandoned
-from joinwatch.workflows.decisions.decide import Veto
+from joinwatch.workflows.decisions.decide import Decide, Veto
 
 # More than the API server is asked at once, so that some can share a ledger commit meanwhile.
 _WORKERS = 64
@@ -33,7 +32,7 @@ Review = Callable[[], Awaitable[Actor]]
 
 
 class OrderTaker(Protocol):
-    def together(self, orders: list[Order], /) -> Callable[[Order, Veto], Awaitable[Answer]]: ...
+    def together(self, orders: list[Order], /) -> AbstractContextManager[Decide]: ...
     def untried(self, order: Order, why: str) -> Answer: ...
     async def shown(self, answers: list[Answer]) -> None: ...
 
@@ -136,7 +135,6 @@ async def decide_all(
     if len(orders) > MAX_BULK:
         raise InvalidInputError(f"uids: at most {MAX_BULK} at once, not {len(orders)}")
     answers: dict[str, Answer] = {}
-    decide = decider.together(orders)
     failures: list[Answer] = []
     lapsed: asyncio.Task[str] | None = None
 
@@ -157,19 +155,20 @@ async def decide_all(
             failures.append(answer)
         else:
             failures.clear()
-        return replace(answer, tried=False) if answer.message == veto() else answer
+        return answer
 
     async def decide_one(order: Order) -> bool:
         answer = answers[order.uid] = await answer_to(order)
         on_answer(answer)
         return answer.done
 
-    async with asyncio.TaskGroup() as group:
-        if review and orders:
-            lapsed = group.create_task(_until_lapsed(orders[0].actor, review))
-        await _side_by_side(decide_one, orders)
-        if lapsed:
-            lapsed.cancel()
-    in_order = [answers[order.uid] for order in orders]
-    await decider.shown(in_order)
+    with decider.together(orders) as decide:
+        async with asyncio.TaskGroup() as group:
+            if review and orders:
+                lapsed = group.create_task(_until_lapsed(orders[0].actor, review))
+            await _side_by_side(decide_one, orders)
+            if lapsed:
+                lapsed.cancel()
+        in_order = [answers[order.uid] for order in orders]
+        await decider.shown(in_order)
     return in_order

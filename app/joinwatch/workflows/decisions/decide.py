@@ -6,13 +6,14 @@ uid and resourceVersion, and record what came of it.
 
 import asyncio
 import secrets
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
 from weakref import WeakValueDictionary
 
 import structlog
 from msgspec.structs import replace
 
-from joinwatch.aio import Tasks, until
+from joinwatch.aio import RightOfWay, Tasks, until
 from joinwatch.checks.audit import audit
 from joinwatch.checks.expected_join import expectation_for, used_by
 from joinwatch.checks.permission import (
@@ -73,6 +74,7 @@ _WATCH_LAG_SECONDS = 1.0
 
 # Asked last, before the intent and again before the write. An answer stops the decision.
 Veto = Callable[[], str | None]
+Decide = Callable[[Order, Veto], Awaitable[Answer]]
 
 
 class Decider:
@@ -88,7 +90,9 @@ class Decider:
         two_people: TwoPeople | None = None,
         pause: Pause | None = None,
         gate_is_on: bool = False,
+        bulk: RightOfWay | None = None,
     ) -> None:
+        self._bulk = bulk or RightOfWay()
         self._declarations = declarations
         self._two_people = two_people
         self._pause = pause
@@ -119,10 +123,12 @@ class Decider:
         order = replace(order, reason=written_reason(order.reason))
         return await self._tasks.finish(self._decide(order, veto, trial or Trial()))
 
-    def together(self, orders: list[Order]) -> Callable[[Order, Veto], Awaitable[Answer]]:
+    @contextmanager
+    def together(self, orders: list[Order]) -> Iterator[Decide]:
         """Like `decide`, for these orders, which may then share their reads of the cluster."""
         reads = self._reads.shared_by(order.uid for order in orders)
-        return lambda order, veto: self.decide(order, veto, Trial(reads=reads))
+        with self._bulk.taken():
+            yield lambda order, veto: self.decide(order, veto, Trial(reads=reads))
 
     def untried(self, order: Order, why: str) -> Answer:
         return untried(order.uid, self._view.requests.get(order.uid), why)
@@ -182,8 +188,11 @@ class Decider:
         matched = expectation_for(request, evidence) if order.approve else None
         found = audit(request, evidence).made(AuditTiming.AT_THE_TIME, now())
         refusal = why_not(order, request, found) or why_not_expected(order, matched)
-        if refusal := refusal or _vetoed(veto):
+        if refusal:
             return await self._refuse(order, request, refusal, found)
+        if stopped := veto():
+            answer = await self._refuse(order, request, (Outcome.UNAVAILABLE, stopped), found)
+            return replace(answer, tried=False)
         premise = self._premise(order, request, matched)
         if needs_two(order, found, evidence.policy):
             if refusal := why_not_one_of_two(order):
@@ -280,7 +289,7 @@ class Decider:
         message = condition_message(order, intent.intent_id or "", found.verdict)
         try:
             async with self._calls:
-                if not (stopped := _vetoed(veto)):
+                if not (stopped := veto()):
                     await operations.put_decision(self._client, fetched, order.approve, message)
         except ClusterError as error:
             landed = await self._landed(request, intent, error)
@@ -296,8 +305,8 @@ class Decider:
                 refusal = await self._not_written(intent, error)
                 return refusal and answer_about(request, *refusal)
         if stopped:
-            await self._ledger.record(entries.conclusion(intent, Outcome.NOT_APPLIED, stopped[1]))
-            return answer_about(request, *stopped)
+            await self._ledger.record(entries.conclusion(intent, Outcome.NOT_APPLIED, stopped))
+            return untried(request.uid, request, stopped)
         outcome = entries.intended_outcome(intent)
         await self._ledger.record(entries.conclusion(intent, outcome))
         log.info(outcome.value, request=request.name, actor=intent.actor, verdict=found.verdict)
@@ -342,8 +351,3 @@ class Decider:
             )
         verdict = found.verdict if found else None
         return Answer(order.uid, outcome, message, request.name, request.node, verdict)
-
-
-def _vetoed(veto: Veto) -> Refusal | None:
-    why = veto()
-    return (Outcome.UNAVAILABLE, why) if why else None

@@ -6,7 +6,8 @@ record what came of it.
 
 import asyncio
 import secrets
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 
 import structlog
 from msgspec.structs import replace
@@ -35,7 +36,7 @@ from joinwatch.model.text import printable
 from joinwatch.model.value import Value, now
 from joinwatch.view.cluster import ClusterView
 from joinwatch.workflows.decisions.bulk import Review, decide_all
-from joinwatch.workflows.decisions.decide import Veto
+from joinwatch.workflows.decisions.decide import Decide, Veto
 from joinwatch.workflows.decisions.deletable_count import DeletableCount
 from joinwatch.workflows.ledger import entries
 from joinwatch.workflows.ledger.writer import LedgerWriter
@@ -122,8 +123,8 @@ class Deleter:
             return self.untried(order, "joinwatch is shutting down.")
         return await self._tasks.finish(self._answer(order, veto))
 
-    def together(self, _: list[Order], /) -> Callable[[Order, Veto], Awaitable[Answer]]:
-        return self.decide
+    def together(self, _: list[Order], /) -> AbstractContextManager[Decide]:
+        return nullcontext(self.decide)
 
     def untried(self, order: Order, why: str) -> Answer:
         return untried(order.uid, self._view.requests.get(order.uid), why)
@@ -212,7 +213,7 @@ class Deleter:
             raise
         if stopped:
             await self._ledger.record(entries.conclusion(intent, Outcome.NOT_APPLIED, stopped))
-            return answer_about(request, Outcome.UNAVAILABLE, stopped)
+            return untried(request.uid, request, stopped)
         await self._ledger.record(entries.conclusion(intent, Outcome.DONE))
         log.info("deleted", request=request.name, actor=intent.actor)
         return answer_about(request, Outcome.DONE, f"Deleted {request.name}.")

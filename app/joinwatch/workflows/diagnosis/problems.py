@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 import structlog
 from msgspec.structs import replace
 
-from joinwatch.aio import Turn, Wakeup
+from joinwatch.aio import RightOfWay, Turn, Wakeup
 from joinwatch.diagnosis.catalogue import RULES
 from joinwatch.diagnosis.problems import coverage, folding
 from joinwatch.diagnosis.problems.diagnose import Diagnosis
@@ -68,7 +68,9 @@ class Problems:
         history: History,
         grace: timedelta,
         acknowledgements: Acknowledgements | None = None,
+        bulk: RightOfWay | None = None,
     ) -> None:
+        self._bulk = bulk or RightOfWay()
         self._view = view
         self._auditor = auditor
         self._apiserver_audit = apiserver_audit
@@ -147,6 +149,7 @@ class Problems:
             until_due = (self._due - now()).total_seconds() if self._due else _TICK_SECONDS
             await self._wakeup.wait(watchdog, min(max(until_due, 0), _TICK_SECONDS))
             await asyncio.sleep(_GATHER_SECONDS)
+            await self._bulk.give(watchdog)
 
     def _control_plane(self) -> object:
         """The view does not announce these. A Lease that is renewed on time is no news."""

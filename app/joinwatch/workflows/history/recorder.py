@@ -13,7 +13,7 @@ from typing import Protocol
 
 import structlog
 
-from joinwatch.aio import QUIET_SECONDS, Wakeup, until
+from joinwatch.aio import QUIET_SECONDS, RightOfWay, Wakeup, until
 from joinwatch.model.history import BlindSpell, Fact
 from joinwatch.model.ledger import Draft
 from joinwatch.model.sources import ClusterState
@@ -33,6 +33,8 @@ _GATHER_SECONDS = 0.4
 # Watchers wait for the store above the first size. The second bounds memory while it is down.
 _CROWDED = 2000
 _MAX_BUFFERED = 40_000
+# Once a cluster is live, the buffer has room for all that one bulk decision causes.
+_CROWDED_WHEN_LIVE = 8000
 # The leader may have been on a half-open socket for this long without knowing.
 _FOLLOWER_MARGIN = timedelta(seconds=45)
 
@@ -62,8 +64,16 @@ class StoreStatus(Value, frozen=True):
 
 class Recorder:
     def __init__(
-        self, store: ClusterStore, view: ClusterView, complete: Completer = _as_they_are
+        self,
+        store: ClusterStore,
+        view: ClusterView,
+        complete: Completer = _as_they_are,
+        bulk: RightOfWay | None = None,
     ) -> None:
+        self._bulk = bulk or RightOfWay()
+        # Somebody waits for what is in the buffer, or it holds an entry for the ledger.
+        self._urgent = False
+        self._giving_way = False
         self.complete = complete
         self._store = store
         self._view = view
@@ -96,9 +106,19 @@ class Recorder:
         return self.leading and self._healthy and not self._buffer
 
     @property
+    def rests(self) -> bool:
+        """Whether it leads and is not about to write, so that `StoreWatch` must keep the lead."""
+        return self.leading and self._healthy and (self._giving_way or not self._buffer)
+
+    @property
     def misses_nothing(self) -> bool:
         """Whether the history is whole once the buffer is written."""
         return self._view.state is ClusterState.LIVE and not self.overflowed_at
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether the store has all that has happened."""
+        return self.misses_nothing and not self._buffer
 
     @property
     def _healthy(self) -> bool:
@@ -120,6 +140,7 @@ class Recorder:
             self.overflowed_at = self.overflowed_at or self._last_dropped_at
             return
         self._buffer[key] = now(), record
+        self._urgent |= isinstance(record, Draft)
         if self._writing:
             self._wakeup.set()
             if len(self._buffer) >= _BATCH:
@@ -131,7 +152,12 @@ class Recorder:
             self.overflowed_at = None
 
     async def room(self) -> None:
-        await until(lambda: len(self._buffer) < _CROWDED or not self._writing, STATEMENT_SECONDS)
+        await until(lambda: not (self._crowded and self._writing), STATEMENT_SECONDS)
+
+    @property
+    def _crowded(self) -> bool:
+        live = self._view.state is ClusterState.LIVE
+        return len(self._buffer) >= (_CROWDED_WHEN_LIVE if live else _CROWDED)
 
     async def caught_up(self) -> None:
         """Wait briefly until what was seen so far can be read back."""
@@ -143,10 +169,13 @@ class Recorder:
             return oldest is None or oldest[0] > asked_at or self._following or bool(self.error)
 
         if not written():
+            self._urgent = True
             self._hurry.set()
-            await until(written, 1.0)
+            # Longer after a bulk decision, for which the writing has waited.
+            await until(written, 3.0 if len(self._buffer) > _CROWDED else 1.0)
 
     def wake(self) -> None:
+        self._urgent = True
         self._wakeup.set()
         self._hurry.set()
 
@@ -156,6 +185,9 @@ class Recorder:
             await self.turn(watchdog)
             await self._wakeup.wait(watchdog, QUIET_SECONDS)
             await self._hurry.wait(watchdog, _GATHER_SECONDS)
+            self._giving_way = True
+            await self._bulk.give(watchdog, unless=lambda: self._urgent or self._crowded)
+            self._giving_way = self._urgent = False
 
     async def turn(self, watchdog: Watchdog) -> None:
         watchdog.back_within(3 * STATEMENT_SECONDS)

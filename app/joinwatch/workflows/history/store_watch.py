@@ -45,8 +45,8 @@ class StoreWatch:
         try:
             if followers := [key for key, each in recorders.items() if each.follows]:
                 await self._store.locks.take(followers)
-            quiet = [key for key, each in recorders.items() if each.has_nothing_to_write]
-            complete = [key for key in quiet if recorders[key].misses_nothing]
+            quiet = [key for key, each in recorders.items() if each.rests]
+            complete = [key for key in quiet if recorders[key].is_whole]
             started = time.monotonic()
             written = await self._store.record_nothing_new(quiet, complete, now())
         except StoreError as error:
