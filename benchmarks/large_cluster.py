@@ -46,7 +46,7 @@ async def large_cluster(plane: ControlPlane) -> AsyncIterator[Figure]:
         yield ratio("The same", median(ours), await _model_list(plane), "the library's models")
         async with serving(plane.kubeconfig) as server:
             yield await _quiet(admin, server)
-        filed = await each(lambda number: _file(admin, number), range(REQUEST_COUNT))
+        filed = await each(lambda number: file_request(admin, number), range(REQUEST_COUNT))
         async with serving(plane.kubeconfig) as server:
             yield Figure("Launch to live, with 20,000 requests too", span(server.seconds_to_live))
             await server.idle()
@@ -64,7 +64,7 @@ async def large_cluster(plane: ControlPlane) -> AsyncIterator[Figure]:
 async def _small_cluster_memory(plane: ControlPlane, admin: Admin) -> float:
     await each(lambda number: admin.create(full_node(number)), range(_SMALL))
     async with serving(plane.kubeconfig) as server:
-        filed = await each(lambda number: _file(admin, number), range(_SMALL))
+        filed = await each(lambda number: file_request(admin, number), range(_SMALL))
         await server.idle()
         uids = [csr["metadata"]["uid"] for csr in filed[::2]]
         await (await server.http.post(f"{API}/approvals", json={"uids": uids})).read()
@@ -94,7 +94,7 @@ async def _libraries() -> str:
     return f"{size:.0f} MB (only importing the main libraries)"
 
 
-async def _file(admin: Admin, number: int) -> Object:
+async def file_request(admin: Admin, number: int) -> Object:
     return await admin.file_serving(name_of(number % NODE_COUNT), addresses_of(number % NODE_COUNT))
 
 
@@ -145,7 +145,7 @@ async def _soak(admin: Admin, server: Server, filed: list[Object]) -> Figure:
     for turn in range(_SOAK_ROUNDS):
         numbers = range(turn * _SOAK_REPLACED, (turn + 1) * _SOAK_REPLACED)
         await each(lambda n: admin.delete(CSRS, filed[n]["metadata"]["name"]), numbers)
-        await each(lambda n: _file(admin, n), numbers)
+        await each(lambda n: file_request(admin, n), numbers)
         for path in ROUTES:
             await server.seconds_for(path)
         sizes.append(megabytes(server.pid, "VmRSS"))

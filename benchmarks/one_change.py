@@ -4,7 +4,7 @@ import asyncio
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 
-from benchmarks.large_cluster import NODE_COUNT, REQUEST_COUNT
+from benchmarks.large_cluster import NODE_COUNT, REQUEST_COUNT, file_request
 from benchmarks.load import addresses_of, each, name_of
 from benchmarks.report import Figure, memory, ratio
 from benchmarks.server import API, Server, megabytes, serving
@@ -26,9 +26,9 @@ async def one_change(plane: ControlPlane) -> AsyncIterator[Figure]:
         async with serving(plane.kubeconfig) as server:
             without = await _costs(admin, server, 0)
         await _undo_changes(admin)
-        await each(lambda number: _file(admin, number), range(NODE_COUNT))
+        await each(lambda number: file_request(admin, number), range(NODE_COUNT))
         overdue_at = time.monotonic() + _GRACE_SECONDS
-        await each(lambda number: _file(admin, number), range(NODE_COUNT, REQUEST_COUNT))
+        await each(lambda number: file_request(admin, number), range(NODE_COUNT, REQUEST_COUNT))
         await asyncio.sleep(overdue_at - time.monotonic())
         async with serving(plane.kubeconfig) as server:
             with_backlog = await _costs(admin, server, NODE_COUNT)
@@ -43,10 +43,6 @@ async def _register(admin: Admin, number: int) -> Object:
     return await admin.create(objects.node(name_of(number), addresses_of(number)))
 
 
-async def _file(admin: Admin, number: int) -> Object:
-    return await admin.file_serving(name_of(number % NODE_COUNT), addresses_of(number % NODE_COUNT))
-
-
 async def _undo_changes(admin: Admin) -> None:
     await admin.call("DELETE", CSRS.path())
     for number in range(_CHANGES + 1):
@@ -59,7 +55,7 @@ async def _costs(admin: Admin, server: Server, stuck_nodes: int) -> dict[str, fl
     uids = []
 
     async def file(number: int) -> None:
-        uids.append((await _file(admin, number))["metadata"]["uid"])
+        uids.append((await file_request(admin, number))["metadata"]["uid"])
 
     async def approve(number: int) -> None:
         async with server.http.post(f"{API}/approvals", json={"uids": [uids[number]]}) as response:

@@ -7,8 +7,6 @@ from joinwatch.cluster.watch import Timing
 from joinwatch.sandbox.admin import Admin
 from joinwatch.sandbox.control_plane import ControlPlane
 
-pytest.register_assert_rewrite("tests.faults.agreement", "tests.faults.steps")
-
 # Short watches, so that a fault on the next connection strikes within a second.
 HURRIED = Timing(watch_seconds=1, discovery_seconds=0.5)
 

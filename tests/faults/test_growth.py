@@ -6,6 +6,7 @@ import pytest
 
 from joinwatch.sandbox.resources import CSRS
 from joinwatch.view import cluster as view_module
+from joinwatch.view.events import RequestChanged
 from joinwatch.view.requests import Requests
 from tests.faults.agreement import assert_recovered
 from tests.faults.steps import REQUESTS, get, must_approve, shown_stale, whole
@@ -29,7 +30,7 @@ async def flood(admin):
 
 def sizes_seen(joinwatch):
     sizes = [len(joinwatch.view.requests)]
-    joinwatch.view.listen(lambda *_: sizes.append(len(joinwatch.view.requests)))
+    joinwatch.view.events.on(RequestChanged, lambda _: sizes.append(len(joinwatch.view.requests)))
     return sizes
 
 

@@ -78,7 +78,8 @@ async def test_heartbeats_and_replays_add_nothing(admin, proxy, start):
     await eventually(lambda: joinwatch.view.certificates and joinwatch.view.server_version)
     before = await row_counts(joinwatch)
     changes = []
-    joinwatch.view.listen(lambda _, new: changes.append(type(new).__name__))
+    with pytest.warns(DeprecationWarning, match="events.on"):
+        joinwatch.view.listen(lambda _, new: changes.append(type(new).__name__))
 
     beat = node["status"]["conditions"][0] | {"lastHeartbeatTime": "2031-01-01T00:00:00Z"}
     await admin.patch_status(NODES, "worker-1", {"conditions": [beat]})

@@ -4,10 +4,10 @@ import asyncio
 
 import pytest
 
-from joinwatch.model.inventory import Item
 from joinwatch.model.sources import CONTROLLER_PODS, SourceState
 from joinwatch.sandbox import inventory
 from joinwatch.sandbox.resources import NAMESPACES, PODS, SERVICE_ACCOUNTS, Resource
+from joinwatch.view.events import InventoryChanged
 from joinwatch.workflows.ingest import request_sink
 from tests.fixtures.waiting import eventually
 
@@ -49,7 +49,7 @@ async def test_a_failed_discovery_is_no_answer(admin, proxy, start_joinwatch, pa
     assert not view.inventory
 
     on_arrival = []
-    view.listen(lambda _, new: isinstance(new, Item) and on_arrival.append(view.is_openshift))
+    view.events.on(InventoryChanged, lambda _: on_arrival.append(view.is_openshift))
     fault.remove()
     await joinwatch.verdict(request, "verified")
     assert on_arrival == [True]
