@@ -28,12 +28,15 @@ _RULE = "rules: [{name: workers, nodes: worker-*, networks: 10.0.0.0/8, auto: cl
 async def bulk(plane: ControlPlane) -> AsyncIterator[Figure]:
     async with Admin(plane) as admin:
         for size, limit in ((280, 4), (1000, 2.5)):
-            bare, ours = [], []
+            bare, runs = [], []
             for _ in range(_ROUNDS):
                 bare.append(await _bare_puts(plane, await _stage(admin, size)))
-                ours.append(await _through_joinwatch(plane, await _stage(admin, size)))
+                runs.append(await _through_joinwatch(plane, await _stage(admin, size)))
+            ours, with_history = zip(*runs, strict=True)
             work = f"Bulk approval of {size:,}"
             yield ratio(work, median(ours), median(bare), "bare PUTs, 16 at a time", limit)
+            then = f"{work}, and then a read of the history"
+            yield ratio(then, median(with_history), median(bare), "bare PUTs alone")
             if size == 280:
                 kubectl = await _kubectl_loop(plane, await _stage(admin, size))
                 yield ratio(work, median(ours), kubectl, "kubectl, one at a time")
@@ -60,16 +63,21 @@ async def _bare_puts(plane: ControlPlane, filed: list[Object]) -> float:
         return time.perf_counter() - started
 
 
-async def _through_joinwatch(plane: ControlPlane, filed: list[Object]) -> float:
+async def _through_joinwatch(plane: ControlPlane, filed: list[Object]) -> tuple[float, float]:
+    """The seconds until the answer, and until what waited for the bulk decision is written."""
     async with serving(plane.kubeconfig) as server:
         await server.idle()
         body = {"uids": [csr["metadata"]["uid"] for csr in filed]}
         started = time.perf_counter()
         answer = await (await server.http.post(f"{API}/approvals", json=body)).json()
         seconds = time.perf_counter() - started
+        waiting = await server.json(f"{API}/csrs?state=pending")
+        with_history = time.perf_counter() - started
+    if waiting["items"]:
+        raise RuntimeError(f"the history is behind: {waiting}")
     if [item["outcome"] for item in answer["items"]] != ["approved"] * len(filed):
         raise RuntimeError(f"not all were approved: {answer}")
-    return seconds
+    return seconds, with_history
 
 
 async def _kubectl_loop(plane: ControlPlane, filed: list[Object]) -> float:

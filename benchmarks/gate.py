@@ -5,6 +5,7 @@ import secrets
 import sys
 import time
 from collections.abc import AsyncIterator, Callable
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from statistics import median, quantiles
 
 from benchmarks.approvals import bare_approval
@@ -15,47 +16,76 @@ from joinwatch.formats.gate_manifest import TIMEOUT_SECONDS, gate_manifest
 from joinwatch.model.gate import TOKEN_VARIABLE
 from joinwatch.sandbox.admin import Admin
 from joinwatch.sandbox.control_plane import ControlPlane
+from joinwatch.sandbox.postgres import Postgres
 from joinwatch.sandbox.processes import free_port
 from joinwatch.sandbox.resources import Object
 
-_TIMED = 200
+_ROUNDS = 8
+_TIMED = 50
 _BULK = 1000
 _BULK_ROUNDS = 3
+_BESIDE_BULK = 200
 _APART_SECONDS = 0.05
 
 
-async def gate(plane: ControlPlane) -> AsyncIterator[Figure]:
-    port, token = free_port(), secrets.token_hex(16)
-    certificate, key = plane.serving_files()
+class _Webhooks:
+    """Either one answers at the same address."""
 
-    def register(whole: bool) -> None:
+    def __init__(self, plane: ControlPlane) -> None:
+        self._plane = plane
+        self._port, self._token = free_port(), secrets.token_hex(16)
+        self._files = plane.serving_files()
+
+    def _register(self, whole: bool) -> None:
         # It fails closed, so an approval that skipped the webhook cannot pass for a quick one.
-        url, ca = f"https://127.0.0.1:{port}", plane.authority.pem
-        plane.apply(gate_manifest(url, ca, "sandbox", token, True, nesting_guard=whole))
+        url, ca = f"https://127.0.0.1:{self._port}", self._plane.authority.pem
+        self._plane.apply(gate_manifest(url, ca, "sandbox", self._token, True, nesting_guard=whole))
 
-    async with Admin(plane) as admin:
-        register(whole=False)
-        command = [sys.executable, "-um", "benchmarks.yes_webhook", port, certificate, key]
+    @asynccontextmanager
+    async def saying_yes(self) -> AsyncIterator[None]:
+        self._register(whole=False)
+        command = [sys.executable, "-um", "benchmarks.yes_webhook", self._port, *self._files]
         yes = await asyncio.create_subprocess_exec(
             *map(str, command), stdout=asyncio.subprocess.PIPE
         )
         try:
             assert yes.stdout
             await yes.stdout.readline()
-            baseline = await _timed(plane, await _stage(admin, _TIMED))
+            yield
         finally:
             yes.kill()
             await yes.wait()
-        register(whole=True)
-        flags = ["--gate=block", f"--gate-listen=127.0.0.1:{port}"]
+
+    def ours(self, database: str = "") -> AbstractAsyncContextManager[Server]:
+        self._register(whole=True)
+        certificate, key = self._files
+        flags = ["--gate=block", f"--gate-listen=127.0.0.1:{self._port}"]
         flags += [f"--gate-tls-cert={certificate}", f"--gate-tls-key={key}"]
-        async with serving(plane.kubeconfig, more=flags, env={TOKEN_VARIABLE: token}) as server:
-            filed = await _stage(admin, _TIMED)
-            await server.idle()
-            ours = await _timed(plane, filed)
+        env = {TOKEN_VARIABLE: self._token}
+        return serving(self._plane.kubeconfig, database, more=flags, env=env)
+
+
+async def gate(plane: ControlPlane) -> AsyncIterator[Figure]:
+    webhooks = _Webhooks(plane)
+    baseline: list[float] = []
+    ours: list[float] = []
+    on_postgres: list[float] = []
+    async with Admin(plane) as admin:
+        with Postgres() as postgres:
+            # In turns, because the machine's speed drifts by more than the margin.
+            for _ in range(_ROUNDS):
+                async with webhooks.saying_yes():
+                    baseline += await _timed(plane, await _stage(admin, _TIMED))
+                for seconds, database in ((ours, ""), (on_postgres, postgres.create_database())):
+                    async with webhooks.ours(database) as server:
+                        filed = await _stage(admin, _TIMED)
+                        await server.idle()
+                        seconds += await _timed(plane, filed)
+        async with webhooks.ours() as server:
             busy = [s for _ in range(_BULK_ROUNDS) for s in await _in_bulk(plane, admin, server)]
-    work = "An outside approval through the gate"
-    yield ratio(f"{work}, median", median(ours), median(baseline), "a webhook that says yes", 2)
+    work, yes = "An outside approval through the gate", "a webhook that says yes"
+    yield ratio(f"{work}, median", median(ours), median(baseline), yes, 2)
+    yield ratio(f"{work}, median on PostgreSQL", median(on_postgres), median(baseline), yes)
     slow, limit = quantiles(busy, n=100, method="inclusive")[-1], TIMEOUT_SECONDS / 10
     yield Figure(
         f"{work}, during bulk approvals of {_BULK:,} (p99 of {len(busy)})",
@@ -90,7 +120,7 @@ async def _timed(
 
 
 async def _in_bulk(plane: ControlPlane, admin: Admin, server: Server) -> list[float]:
-    filed = await _stage(admin, _BULK + _TIMED)
+    filed = await _stage(admin, _BULK + _BESIDE_BULK)
     await server.idle()
     body = {"uids": [csr["metadata"]["uid"] for csr in filed[:_BULK]]}
     bulk = asyncio.ensure_future(server.http.post(f"{API}/approvals", json=body))

@@ -5,6 +5,7 @@ import pytest
 from joinwatch.model.ledger import Action, Draft, Outcome
 from joinwatch.store.cluster import ClusterStore
 from joinwatch.store.notices import Notices
+from joinwatch.workflows.events import StoreChanged
 from joinwatch.workflows.ledger.audit_history import AuditHistory
 from tests.fixtures.waiting import eventually
 from tests.web.api.calls import add_entries, get, run_sql
@@ -23,6 +24,8 @@ async def test_new_entries_are_verified_and_a_bad_one_is_reported(joinwatch):
 
     await run_sql(joinwatch, "UPDATE ledger SET actor = 'bo' WHERE seq = 300")
     joinwatch.cluster.audit_history.start_again()
+    # A resting check would otherwise sleep until its next regular pass.
+    joinwatch.view.events.publish(StoreChanged())
 
     await eventually(lambda: joinwatch.cluster.audit_history.chain.error)
     status = await get(joinwatch, "")
