@@ -1,7 +1,7 @@
 """The one decision path, for the button, the API, the CLI and automation.
 
-Read the request again, audit it again, commit the intent, write the condition with the audited
-uid and resourceVersion, and record what came of it.
+Read the request again, audit it again, commit the intent, see that the audit still holds, write
+the condition with the audited uid and resourceVersion, and record what came of it.
 """
 
 import asyncio
@@ -14,7 +14,6 @@ import structlog
 from msgspec.structs import replace
 
 from joinwatch.aio import RightOfWay, Tasks, until
-from joinwatch.checks.audit import audit
 from joinwatch.checks.expected_join import expectation_for, used_by
 from joinwatch.checks.permission import (
     Refusal,
@@ -29,7 +28,7 @@ from joinwatch.cluster import operations
 from joinwatch.cluster.client import Client, ClusterError
 from joinwatch.cluster.operations import Fetched
 from joinwatch.cluster.reviews import missing_right_to_decide
-from joinwatch.model.audit import Audit, AuditTiming, Verdict
+from joinwatch.model.audit import Audit, Verdict
 from joinwatch.model.decisions import (
     Answer,
     Order,
@@ -46,12 +45,11 @@ from joinwatch.model.ledger import Entry, Outcome
 from joinwatch.model.names import canonical_dns
 from joinwatch.model.requests import Request
 from joinwatch.model.sources import ClusterState
-from joinwatch.model.value import now
 from joinwatch.store.database import StoreError
 from joinwatch.view.cluster import ClusterView
-from joinwatch.view.evidence import gather_with_node
 from joinwatch.workflows.automation.pause import Pause
 from joinwatch.workflows.decisions.declarations import Declarations
+from joinwatch.workflows.decisions.grounds import CHANGED, Grounds
 from joinwatch.workflows.decisions.reads import Reads
 from joinwatch.workflows.decisions.sender import Sender
 from joinwatch.workflows.decisions.trial import Trial
@@ -174,19 +172,19 @@ class Decider:
     async def _attempt(
         self, order: Order, known: Request, veto: Veto, trial: Trial
     ) -> Answer | None:
-        """None means that the request changed under us, and all must be done again."""
+        """None means that the request or its evidence changed, and all must be done again."""
         if refusal := await self._not_permitted(order, known):
             return await self._refuse(order, known, refusal)
         await self._resolver.refresh_for(known)
+        watched = self._view.nodes.get(known.node or "")
         fetched, node = await (trial.reads or self._reads).of(known)
         if refusal := why_not_waiting(order.uid, fetched.request if fetched else None):
             return await self._refuse(order, known, refusal)
         assert fetched is not None
-        request = self._view.remembered(fetched.request)
-        request = replace(request, superseded=request.superseded or known.superseded)
-        evidence = gather_with_node(self._view, request, node)
+        request = replace(fetched.request, superseded=known.superseded)
+        grounds = Grounds(self._view, request, node, watched)
+        request, evidence, found = grounds.request, grounds.evidence, grounds.audit
         matched = expectation_for(request, evidence) if order.approve else None
-        found = audit(request, evidence).made(AuditTiming.AT_THE_TIME, now())
         refusal = why_not(order, request, found) or why_not_expected(order, matched)
         if refusal:
             return await self._refuse(order, request, refusal, found)
@@ -235,7 +233,7 @@ class Decider:
             if premise.used and self._declarations:
                 self._declarations.on_notice()
             self._view.events.publish(IntentRecorded(request.uid, intent_id, found))
-            result = await self._write(order, fetched, found, intent, veto, trial)
+            result = await self._write(order, fetched, grounds, intent, veto, trial)
         finally:
             self.intents_under_way.discard(intent_id)
         return result and replace(result, verdict=found.verdict)
@@ -283,13 +281,21 @@ class Decider:
         return True
 
     async def _write(
-        self, order: Order, fetched: Fetched, found: Audit, intent: Entry, veto: Veto, trial: Trial
+        self,
+        order: Order,
+        fetched: Fetched,
+        grounds: Grounds,
+        intent: Entry,
+        veto: Veto,
+        trial: Trial,
     ) -> Answer | None:
-        request = fetched.request
+        request, found = fetched.request, grounds.audit
         message = condition_message(order, intent.intent_id or "", found.verdict)
         try:
             async with self._calls:
-                if not (stopped := veto()):
+                stopped = veto()
+                outdated = order.approve and not grounds.still_hold()
+                if not (stopped or outdated):
                     await operations.put_decision(self._client, fetched, order.approve, message)
         except ClusterError as error:
             landed = await self._landed(request, intent, error)
@@ -304,9 +310,10 @@ class Decider:
             if not landed:
                 refusal = await self._not_written(intent, error)
                 return refusal and answer_about(request, *refusal)
-        if stopped:
-            await self._ledger.record(entries.conclusion(intent, Outcome.NOT_APPLIED, stopped))
-            return untried(request.uid, request, stopped)
+        if stopped or outdated:
+            why = stopped or CHANGED
+            await self._ledger.record(entries.conclusion(intent, Outcome.NOT_APPLIED, why))
+            return untried(request.uid, request, stopped) if stopped else None
         outcome = entries.intended_outcome(intent)
         await self._ledger.record(entries.conclusion(intent, outcome))
         log.info(outcome.value, request=request.name, actor=intent.actor, verdict=found.verdict)
