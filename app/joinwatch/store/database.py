@@ -277,6 +277,7 @@ class Database:
             isolation_level="READ COMMITTED",
             **options,
         )
+        engine.dialect.do_ping = _ping  # type: ignore[method-assign]
 
         @event.listens_for(engine.sync_engine, "handle_error")
         def leave_a_standby(context: ExceptionContext) -> None:
@@ -285,6 +286,16 @@ class Database:
                 context.is_disconnect = True
 
         return engine
+
+
+def _ping(dbapi_connection: Any) -> bool:
+    """One round trip. SQLAlchemy makes three, for poolers in transaction mode, which we refuse."""
+    level, dbapi_connection.isolation_level = dbapi_connection.isolation_level, "autocommit"
+    try:
+        dbapi_connection.ping()
+    finally:
+        dbapi_connection.isolation_level = level
+    return True
 
 
 def _pool(size: int) -> dict[str, Any]:

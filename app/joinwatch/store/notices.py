@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 import structlog
-from sqlalchemy import func, select
+from sqlalchemy import Text, bindparam, func, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from joinwatch.model.watchdog import Watchdog
@@ -15,6 +15,7 @@ from joinwatch.store.database import STATEMENT_SECONDS, Database, StoreError, as
 log = structlog.get_logger()
 
 _CHANNEL = "joinwatch"
+_NOTIFY = select(func.pg_notify(_CHANNEL, bindparam("notice", type_=Text)))
 _PING_SECONDS = 2.0
 
 
@@ -32,7 +33,7 @@ class Notices:
     async def send(self, connection: AsyncConnection, cluster_id: int, topic: str) -> None:
         """Delivered if and when the connection's transaction commits."""
         if self._database.is_postgres:
-            await connection.execute(select(func.pg_notify(_CHANNEL, f"{cluster_id}:{topic}")))
+            await connection.execute(_NOTIFY, {"notice": f"{cluster_id}:{topic}"})
 
     async def run(self, watchdog: Watchdog) -> None:
         while True:
