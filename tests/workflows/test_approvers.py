@@ -213,7 +213,7 @@ async def test_without_the_right_the_rule_is_named_and_a_reading_is_cached(monke
             self.calls += 1
             if self.status:
                 raise ClusterError("no", self.status)
-            return b'{"metadata": {}, "status": {}}'
+            return b'{"metadata": {"resourceVersion": "1"}, "status": {}}'
 
     client = Client()
     reader = rights.RightsReader(client)
