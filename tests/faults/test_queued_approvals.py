@@ -6,7 +6,9 @@ from collections import Counter
 import pytest
 from msgspec.structs import replace
 
+from joinwatch.cluster import operations
 from joinwatch.cluster.watch import Timing
+from joinwatch.model.value import now
 from joinwatch.sandbox.resources import CSRS, NODES
 from joinwatch.workflows.decisions.bulk import approve_all
 from joinwatch.workflows.decisions.grounds import CHANGED
@@ -127,3 +129,39 @@ async def test_it_looks_after_its_wait_for_a_free_call(admin, proxy, joinwatch):
     barrier.open()
     assert Counter(answer.outcome for answer in await job) == {"approved": 16, "blocked": 24}
     assert sum(bool(csr["status"].get("conditions")) for csr in await admin.items(CSRS)) == 16
+
+
+async def test_a_node_that_came_and_went_for_the_watch_stops_it(
+    admin, proxy, joinwatch, decide_while
+):
+    proxy.freeze_watches("/nodes$")
+    await admin.create_node("w1", ["192.0.2.1"])
+    csr = await admin.file_serving("w1", ["192.0.2.1"])
+
+    async def catch_up():
+        node = await operations.read_node(joinwatch.cluster.client, "w1")
+        joinwatch.view.put_node(node, now())
+        await admin.delete(NODES, "w1")
+        joinwatch.view.put_node(replace(node, deleted_at=now()), now())
+
+    assert (await decide_while(csr, catch_up)).outcome == "reason-needed"
+    assert not proxy.seen(**PUT)
+
+
+async def test_it_looks_after_its_credentials_are_renewed(
+    admin, proxy, joinwatch, decide_while, monkeypatch
+):
+    csr, cluster = await file_known(admin, joinwatch, "w1"), joinwatch.cluster
+    session = cluster.client.credentials.session
+
+    async def renew_slowly():
+        deciding = asyncio.current_task().get_name() == "decision"
+        if deciding and not joinwatch.view.declared.quarantine_of("w1"):
+            await cluster.quarantines.impose(OPERATOR, "w1", "Stolen")
+        return await session()
+
+    async def expire():
+        monkeypatch.setattr(cluster.client.credentials, "session", renew_slowly)
+
+    assert (await decide_while(csr, expire)).outcome == "blocked"
+    assert not proxy.seen(**PUT)

@@ -41,6 +41,13 @@ class Client:
         self.credentials = credentials
         self.server_names = ServerNames()
 
+    async def session(self) -> Session:
+        """Renews the credentials if that is due."""
+        try:
+            return await self.credentials.session()
+        except UnavailableError as error:
+            raise ClusterError(str(error), 401) from None
+
     async def call(
         self,
         method: str,
@@ -71,10 +78,7 @@ class Client:
         body: Any,
         deadline: aiohttp.ClientTimeout,
     ) -> AsyncIterator[aiohttp.ClientResponse]:
-        try:
-            session = await self.credentials.session()
-        except UnavailableError as error:
-            raise ClusterError(str(error), 401) from None
+        session = await self.session()
         try:
             async with await _send(session, method, path, params, body, deadline) as response:
                 if isinstance(response, PeerResponse):

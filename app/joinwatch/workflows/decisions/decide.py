@@ -49,7 +49,7 @@ from joinwatch.store.database import StoreError
 from joinwatch.view.cluster import ClusterView
 from joinwatch.workflows.automation.pause import Pause
 from joinwatch.workflows.decisions.declarations import Declarations
-from joinwatch.workflows.decisions.grounds import CHANGED, Grounds
+from joinwatch.workflows.decisions.grounds import CHANGED, Grounds, Watched
 from joinwatch.workflows.decisions.reads import Reads
 from joinwatch.workflows.decisions.sender import Sender
 from joinwatch.workflows.decisions.trial import Trial
@@ -176,7 +176,7 @@ class Decider:
         if refusal := await self._not_permitted(order, known):
             return await self._refuse(order, known, refusal)
         await self._resolver.refresh_for(known)
-        watched = self._view.nodes.get(known.node or "")
+        watched = Watched.of(self._view, known)
         fetched, node = await (trial.reads or self._reads).of(known)
         if refusal := why_not_waiting(order.uid, fetched.request if fetched else None):
             return await self._refuse(order, known, refusal)
@@ -293,6 +293,8 @@ class Decider:
         message = condition_message(order, intent.intent_id or "", found.verdict)
         try:
             async with self._calls:
+                # First, because renewing the credentials can run a slow plugin.
+                await self._client.session()
                 stopped = veto()
                 outdated = order.approve and not grounds.still_hold()
                 if not (stopped or outdated):

@@ -3,6 +3,8 @@
 It may have waited for a commit and for hundreds of other writes, while the watches went on.
 """
 
+from typing import NamedTuple, Self
+
 from msgspec.structs import replace
 
 from joinwatch.checks.audit import audit
@@ -16,11 +18,23 @@ from joinwatch.view.evidence import gather_with_node
 CHANGED = "The evidence changed before the approval was sent."
 
 
+class Watched(NamedTuple):
+    """What the watch has said of one name."""
+
+    node: Node | None
+    departed: Node | None
+
+    @classmethod
+    def of(cls, view: ClusterView, request: Request) -> Self:
+        name = request.node or ""
+        return cls(view.nodes.get(name), view.nodes.departed.get(name))
+
+
 class Grounds:
     def __init__(
-        self, view: ClusterView, request: Request, node: Node | None, watched: Node | None
+        self, view: ClusterView, request: Request, node: Node | None, watched: Watched
     ) -> None:
-        """`node` was just read from the cluster. `watched` is the view's, from before that read."""
+        """`node` was just read from the cluster. `watched` is from before that read."""
         self._view = view
         self._watched = watched
         self.request = self._as_now(request)
@@ -32,14 +46,16 @@ class Grounds:
         view, then = self._view, self.evidence
         if view.policy is not then.policy:
             return False
-        watched = view.nodes.get(self.request.node or "")
         request = self._as_now(self.request)
-        evidence = gather_with_node(
-            view, request, then.node if watched is self._watched else watched
-        )
+        evidence = gather_with_node(view, request, self._node_now())
         if request == self.request and replace(evidence, at=then.at) == then:
             return True
         return audit(request, evidence).digest == self.audit.digest
+
+    def _node_now(self) -> Node | None:
+        """The one that was read, unless the watch has told us something since."""
+        watched = Watched.of(self._view, self.request)
+        return self.evidence.node if watched == self._watched else watched.node
 
     def _as_now(self, request: Request) -> Request:
         held = self._view.remembered(request)
